@@ -1,0 +1,9 @@
+from .device import choose_device as choose_device
+from .losses import dice_loss as dice_loss
+from .losses import focal_loss as focal_loss
+from .training import Schedule as Schedule
+from .training import fit as fit
+from .weights import Network as Network
+from .weights import Weights as Weights
+from .weights import load_weights as load_weights
+from .weights import save_weights as save_weights

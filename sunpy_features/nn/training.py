@@ -1,0 +1,170 @@
+"""The training loop of every network."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.nn.weights import Network, read_tensors, write_tensors
+
+__all__ = ["Schedule", "fit"]
+
+History = list[dict[str, float]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """
+    How to train. The learning rate warms up, then falls to zero as a polynomial of power 0.9.
+
+    Attributes
+    ----------
+    steps : int
+        The number of batches.
+    learning_rate, weight_decay : float
+        The optimiser's peak rate, and its decay of matrices and kernels.
+    optimizer : {"adamw", "sgd"}
+        SGD has a momentum of 0.9.
+    seed : int
+        Fixes every batch.
+    report_every : int
+        The number of steps between validations and checkpoints.
+    bfloat16 : bool
+        Compute in bfloat16, which is faster on hardware that has it and much slower on other CPUs.
+    """
+
+    steps: int
+    learning_rate: float = 2e-3
+    weight_decay: float = 1e-2
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    seed: int = 0
+    report_every: int = 200
+    bfloat16: bool = False
+
+    def __post_init__(self) -> None:
+        if self.steps < 1 or self.report_every < 1:
+            raise InputError(f"`steps` and `report_every` must be at least 1: {self.steps}, {self.report_every}.")
+
+    def rate(self, step: int) -> float:
+        """The learning rate at a step, counted from 0."""
+        warmup = min(100, self.steps // 10) + 1
+        return self.learning_rate * min(1, (step + 1) / warmup) * (1 - step / self.steps) ** 0.9
+
+
+def fit(
+    network: Network,
+    batch_loss: Callable[[np.random.Generator], torch.Tensor],
+    schedule: Schedule,
+    *,
+    validate: Callable[[], dict[str, float]] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> History:
+    """
+    Train a network in place, on the device where it lies, and leave it in evaluation mode.
+
+    Parameters
+    ----------
+    network : `Network`
+        The network to train.
+    batch_loss : callable
+        Draws a batch from the generator it is given, runs the network and returns the loss. The generator depends
+        only on the seed and the step, so a resumed run sees the same batches as an unbroken one.
+    schedule : `Schedule`
+        The length, rate and seed of the run.
+    validate : callable, optional
+        Returns named scores. It is called at each report, in evaluation mode and without gradients.
+    checkpoint : path-like, optional
+        A file that is rewritten at each report. If it exists, the run resumes from it.
+    progress : bool, optional
+        Show a progress bar.
+
+    Returns
+    -------
+    list of dict
+        For each report: the ``step``, the mean ``loss`` since the last one, and the validation's scores.
+    """
+    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    device = next(network.parameters()).device
+    optimizer = _optimizer(network, schedule)
+    path = None if checkpoint is None else Path(checkpoint)
+    history = _resume(path, network, optimizer, schedule) if path and path.exists() else []
+    start = int(history[-1]["step"]) if history else 0
+    losses = []
+    bar = tqdm(total=schedule.steps, initial=start, desc="Training", unit="step", disable=not progress)
+    with bar, torch.random.fork_rng(devices=[]):
+        for step in range(start, schedule.steps):
+            rng = np.random.default_rng([schedule.seed, step])
+            torch.manual_seed(int(rng.integers(2**63)))
+            network.train()
+            with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bfloat16):
+                loss = batch_loss(rng)
+            if not loss.isfinite():
+                raise FloatingPointError(f"The loss is {loss.item()} at step {step}. Lower the learning rate.")
+            _descend(network, optimizer, loss, schedule.rate(step))
+            losses.append(loss.item())
+            bar.update()
+            if (step + 1) % schedule.report_every == 0 or step + 1 == schedule.steps:
+                network.eval()
+                with torch.no_grad():
+                    scores = {"loss": float(np.mean(losses)), **(validate() if validate else {})}
+                history.append({"step": step + 1, **scores})
+                losses.clear()
+                bar.set_postfix(scores)
+                if path:
+                    _save(path, network, optimizer, schedule, history)
+    network.eval()
+    return history
+
+
+def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
+    groups = [
+        {"params": [p for p in network.parameters() if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in network.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+    ]
+    if schedule.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, foreach=True)
+    return torch.optim.AdamW(groups, foreach=True)
+
+
+def _descend(network: Network, optimizer: torch.optim.Optimizer, loss: torch.Tensor, rate: float) -> None:
+    for group in optimizer.param_groups:
+        group["lr"] = rate
+    optimizer.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+    optimizer.step()
+
+
+def _identity(network: Network, schedule: Schedule) -> str:
+    return f"{network.config}, {asdict(schedule)}"
+
+
+def _save(path: Path, network: Network, optimizer: torch.optim.Optimizer, schedule: Schedule, history: History) -> None:
+    tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
+    for index, state in optimizer.state_dict()["state"].items():
+        tensors |= {f"{index}/{name}": value for name, value in state.items()}
+    write_tensors(path, tensors, {"run": _identity(network, schedule), "history": history})
+
+
+def _resume(path: Path, network: Network, optimizer: torch.optim.Optimizer, schedule: Schedule) -> History:
+    tensors, header = read_tensors(path)
+    if header.get("run") != _identity(network, schedule):
+        raise InputError(
+            f"{path} is not a checkpoint of this run: it holds {header.get('run', 'finished weights')}. "
+            "Use the same options to resume, or another checkpoint file to start afresh."
+        )
+    owners: dict[str, dict[str, Any]] = {}
+    for key, value in tensors.items():
+        owner, name = key.split("/")
+        owners.setdefault(owner, {})[name] = value
+    network.load_state_dict(owners.pop("network"))
+    state = {int(index): values for index, values in owners.items()}
+    optimizer.load_state_dict({"state": state, "param_groups": optimizer.state_dict()["param_groups"]})
+    return header["history"]
