@@ -1,0 +1,13 @@
+from .core.errors import InputError as InputError
+from .core.errors import SunpyFeaturesWarning as SunpyFeaturesWarning
+from .core.flags import Flag as Flag
+from .core.units import uSH as uSH
+from .mbp.catalogue import BrightPoint as BrightPoint
+from .mbp.catalogue import BrightPoints as BrightPoints
+from .mbp.detect import detect_mbps as detect_mbps
+from .sunspots.catalogue import SunspotGroup as SunspotGroup
+from .sunspots.catalogue import SunspotGroups as SunspotGroups
+from .sunspots.classify import classify_sunspot_groups as classify_sunspot_groups
+from .sunspots.hale import HaleClass as HaleClass
+
+__version__: str

@@ -1,0 +1,320 @@
+"""The features found in one image."""
+
+import html
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import astropy.units as u
+import numpy as np
+from astropy.coordinates import SkyCoord
+from astropy.table import QTable, Table
+from astropy.time import Time
+from regions import PixCoord, PolygonPixelRegion, Regions
+from sunpy.coordinates import HeliographicCarrington
+from sunpy.map import GenericMap
+from sunpy.time import parse_time
+
+from sunpy_features.core import outline, plotting, sphere
+from sunpy_features.core.flags import Flag
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.core.grid import Grid
+from sunpy_features.core.header import grid_from_header
+from sunpy_features.core.region import Region
+
+__all__ = ["Catalogue"]
+
+_NOMINAL_NOTE = "The input had no pointing or no date: sizes are real, but these are not real positions on the Sun."
+
+
+class Catalogue(Sequence):
+    """
+    A sequence of regions whose attributes are columns.
+
+    An integer index gives a region. A slice, a boolean mask or a list of integers gives a catalogue.
+    Catalogues are made by the detectors and by `sunpy_features.read`.
+
+    Parameters
+    ----------
+    grid : `~sunpy_features.core.grid.Grid`
+        The geometry of the image.
+    footprints : `~sunpy_features.core.footprints.Footprints`
+        The pixels of each feature.
+    columns : mapping
+        One-dimensional arrays and quantities, with at least those of `~sunpy_features.core.measure.base_columns`.
+    meta : mapping
+        Provenance: the package's version, the method, the weights' hash, and each input's instrument and time.
+    image : `numpy.ndarray`, optional
+        The pixels that `peek` shows. They are not written to files or pickled.
+    layers : mapping, optional
+        Further images on the grid that belong to the result.
+    tables : mapping, optional
+        Tables of the features' parts. Their ``id`` column names the feature.
+    time : `~astropy.time.Time`, optional
+        The time that the features have been rotated to. By default, the image's.
+    """
+
+    region_class: ClassVar[type[Region]] = Region
+    #: The columns that a printed catalogue shows, with their formats.
+    shown: ClassVar[dict[str, str]] = {"id": "d", "lon": ".2f", "lat": ".2f", "area": ".0f", "flags": "s"}
+
+    def __init__(
+        self,
+        grid: Grid,
+        footprints: Footprints,
+        columns: Mapping[str, Any],
+        meta: Mapping[str, Any],
+        image: np.ndarray | None = None,
+        *,
+        layers: Mapping[str, np.ndarray] | None = None,
+        tables: Mapping[str, QTable] | None = None,
+        time: Time | None = None,
+    ) -> None:
+        self.grid = grid
+        self.footprints = footprints
+        self.columns = dict(columns)
+        self.meta = dict(meta)
+        self.image = image
+        self.layers = dict(layers or {})
+        self.tables = dict(tables or {})
+        self.time = grid.time if time is None else time
+
+    def _fields(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("grid", "footprints", "columns", "meta", "layers", "tables", "time")
+        }
+
+    def replace(self, **changes: Any) -> Self:
+        """A catalogue like this one, with some of its parameters changed."""
+        return type(self)(**(self._fields() | {"image": self.image} | changes))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields() | {"image": None}
+
+    def __len__(self) -> int:
+        return len(self.footprints)
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self.region_class(self, index) for index in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return self.columns[key]
+        if isinstance(key, int | np.integer):
+            return self.region_class(self, range(len(self))[operator.index(key)])
+        index = np.arange(len(self))[key]
+        columns = {name: column[index] for name, column in self.columns.items()}
+        tables = {name: table[np.isin(table["id"], columns["id"])] for name, table in self.tables.items()}
+        return self.replace(footprints=self.footprints.take(index), columns=columns, tables=tables)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self.__dict__.get("columns", ()):
+            return self.columns[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self.columns})
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _same(self._fields(), other._fields())
+
+    @cached_property
+    def center(self) -> SkyCoord:
+        """The centres, in `~sunpy.coordinates.frames.HeliographicStonyhurst`."""
+        return outline.surface_coordinates(self._center_vectors, self.time, self.grid.rsun)
+
+    @property
+    def _center_vectors(self) -> np.ndarray:
+        return sphere.to_vectors(self.lon.to_value(u.deg), self.lat.to_value(u.deg))
+
+    @cached_property
+    def carrington(self) -> SkyCoord:
+        """The centres, in `~sunpy.coordinates.frames.HeliographicCarrington`."""
+        observer = self.grid.observer if self.time == self.grid.time else "earth"
+        return self.center.transform_to(
+            HeliographicCarrington(obstime=self.time, observer=observer, rsun=self.grid.rsun)
+        )
+
+    @property
+    def segmentation(self) -> GenericMap:
+        """A Map on the input's own grid and WCS, with ``i + 1`` on the pixels of ``catalogue[i]`` and 0 elsewhere."""
+        return self.grid.to_map(self.footprints.to_labels(), plot_settings=plotting.label_style(len(self)))
+
+    def _trace(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """The outline of one feature's pixels, as rows of ``(x, y)``."""
+        return outline.trace_pixels(x, y)
+
+    @cached_property
+    def _outlines(self) -> tuple[np.ndarray, np.ndarray]:
+        """All the vertices as unit vectors, from one transform, and the offsets that divide them."""
+        spans = map(self.footprints.span, range(len(self)))
+        rings = [self._trace(self.footprints.x[span], self.footprints.y[span]) for span in spans]
+        vectors = self.grid.locate(*np.concatenate([np.empty((0, 2)), *rings]).T).vectors
+        return sphere.turn(vectors, self.grid.time, self.time), np.cumsum([0, *map(len, rings)])
+
+    def _split(self, per_vertex: np.ndarray) -> list[np.ndarray]:
+        return np.split(per_vertex, self._outlines[1][1:])[:-1]
+
+    @cached_property
+    def _vertices(self) -> SkyCoord:
+        return outline.surface_coordinates(self._outlines[0], self.time, self.grid.rsun)
+
+    def _vertices_of(self, index: int) -> SkyCoord:
+        return self._vertices[slice(*self._outlines[1][index : index + 2])]
+
+    def _pixel_outlines(self, target: Any) -> list[np.ndarray | None]:
+        """Each outline on a map or WCS, or `None` for one on the far side."""
+        if isinstance(target, GenericMap):
+            target = grid_from_header(target.meta, target.data.shape)
+        wcs = self.grid.wcs if target is None else getattr(target, "wcs", target)
+        wcs = wcs if hasattr(wcs, "pixel_to_world") else target  # an astropy WCS has a .wcs of its own
+        pixels, visible = outline.project(self._outlines[0], self.time, self.grid.rsun, wcs)
+        return [ring if seen.any() else None for ring, seen in zip(*map(self._split, (pixels, visible)), strict=True)]
+
+    def to_pixel(self, wcs: Any = None) -> Regions:
+        """
+        Find all the outlines on a map, in one transform.
+
+        Parameters
+        ----------
+        wcs : `~astropy.wcs.WCS` or `~sunpy.map.GenericMap`, optional
+            By default, the map that the features were found on.
+
+        Returns
+        -------
+        `regions.Regions`
+            Pixel polygons whose ``meta["text"]`` is the feature's ``id``. Those on the far side are left out.
+        """
+        rings = zip(self.id, self._pixel_outlines(wcs), strict=True)
+        return Regions(
+            [
+                PolygonPixelRegion(PixCoord(*ring.T), meta={"text": str(name)})
+                for name, ring in rings
+                if ring is not None
+            ]
+        )
+
+    def contains(self, coord: SkyCoord) -> np.ndarray:
+        """
+        Test which features hold which points.
+
+        Parameters
+        ----------
+        coord : `~astropy.coordinates.SkyCoord`
+            Points in any solar frame. Those of another time are rotated to the catalogue's.
+
+        Returns
+        -------
+        `numpy.ndarray`
+            Booleans of shape ``(len(catalogue), *coord.shape)``.
+        """
+        points = sphere.turn(sphere.coordinate_vectors(coord), coord.obstime, self.time)
+        inside = [outline.encloses(ring, points) for ring in self._split(self._outlines[0])]
+        return np.array(inside, dtype=bool).reshape(len(self), *coord.shape)
+
+    def rotate_to(self, time: Any) -> Self:
+        """
+        Move the centres and outlines by differential rotation. The other measurements stay as they were observed.
+
+        Parameters
+        ----------
+        time : time-like
+            Anything that `sunpy.time.parse_time` reads.
+        """
+        time = parse_time(time)
+        lon = sphere.to_lonlat(sphere.turn(self._center_vectors, self.time, time))[0]
+        return self.replace(columns=self.columns | {"lon": lon * u.deg}, time=time)
+
+    def to_table(self) -> QTable:
+        """Every column, with units. ``lon`` and ``lat`` are Stonyhurst, and ``flags`` are given by name."""
+        table = QTable(self.columns, meta=self.meta | {"time": self.time.utc.isot})
+        table["flags"] = _flag_names(self.flags)
+        table.add_column(u.Quantity(self.carrington.lon), table.colnames.index("lat") + 1, "carrington_lon")
+        return table
+
+    def write(self, path: str | PathLike, *, overwrite: bool = False) -> None:
+        """
+        Write the catalogue, in the format that the file's ending names; see :doc:`/formats`.
+
+        Parameters
+        ----------
+        path : path-like
+        overwrite : `bool`, optional
+            Whether to replace a file that exists.
+        """
+        from sunpy_features.io import write
+
+        write(self, path, overwrite=overwrite)
+
+    def _labels(self) -> list[str] | None:
+        """The text to draw beside each outline."""
+        return None
+
+    def plot(self, ax: Any = None, **style: Any) -> Any:
+        """
+        Draw the outlines.
+
+        Parameters
+        ----------
+        ax : `~matplotlib.axes.Axes`, optional
+            The axes of any map, by default the current ones. Axes without a WCS are taken as the input's pixels.
+        **style
+            Passed to `~matplotlib.collections.PolyCollection`.
+
+        Returns
+        -------
+        `~matplotlib.collections.PolyCollection`
+        """
+        ax = plotting.current_axes() if ax is None else ax
+        return plotting.draw_outlines(ax, self._pixel_outlines(getattr(ax, "wcs", None)), self._labels(), **style)
+
+    def figure(self) -> Any:
+        """The `~matplotlib.figure.Figure` that `peek` shows, made without pyplot: call its ``savefig``."""
+        return plotting.overview(self)
+
+    def peek(self) -> None:
+        """Show the outlines on the input image, or on the segmentation if the catalogue was read from a file."""
+        plotting.show_overview(self)
+
+    def _heading(self) -> str:
+        when = "" if self.grid.nominal else f" at {self.time.utc.isot[:19]}"
+        source = f" from {self.grid.instrument}" if self.grid.instrument else ""
+        return f"{len(self)} {type(self).__name__}{source}{when} ({self.meta.get('method')})"
+
+    def _summary(self) -> Table:
+        table = Table({name: self.columns[name] for name in self.shown})
+        table["flags"] = _flag_names(self.flags)
+        for name, spec in self.shown.items():
+            table[name].format = spec
+        return table
+
+    def _notes(self) -> list[str]:
+        return [self._heading(), *[_NOMINAL_NOTE] * self.grid.nominal]
+
+    def __repr__(self) -> str:
+        return "\n".join(self._notes() + self._summary().pformat(max_lines=40, max_width=-1))
+
+    def _repr_html_(self) -> str:
+        notes = [f"<p>{html.escape(note)}</p>" for note in self._notes()]
+        return "\n".join(notes + self._summary().pformat(max_lines=40, max_width=-1, html=True))
+
+
+def _flag_names(flags: np.ndarray) -> np.ndarray:
+    values, inverse = np.unique(flags, return_inverse=True)
+    return np.array([str(Flag(int(value))) for value in values], dtype=str)[inverse]
+
+
+def _same(a: Any, b: Any) -> bool:
+    """Deep equality, under which NaN equals NaN."""
+    if isinstance(a, Table):
+        return isinstance(b, Table) and _same(a.columns, b.columns)
+    if isinstance(a, Mapping):
+        return isinstance(b, Mapping) and a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, np.ndarray):
+        same_kind = np.shape(a) == np.shape(b) and getattr(a, "unit", None) == getattr(b, "unit", None)
+        return same_kind and np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+    if isinstance(a, Time):
+        return bool(a.isclose(b, 1 * u.ns))
+    return bool(a == b)

@@ -1,0 +1,47 @@
+"""The reasons to doubt a result."""
+
+import enum
+
+__all__ = ["Flag"]
+
+
+class Flag(enum.IntFlag):
+    """
+    Why a feature's measurements may be wrong.
+
+    A region's ``flags`` is one of these, and a catalogue's is an array of their integer values.
+
+    Examples
+    --------
+    >>> from sunpy_features import Flag
+    >>> flags = Flag.NEAR_LIMB | Flag.FRAME_EDGE
+    >>> Flag.NEAR_LIMB in flags, "missing_pixels" in flags
+    (True, False)
+    >>> print(flags)
+    near_limb,frame_edge
+    """
+
+    # The values are stored in users' files: add to them, but never renumber.
+    #: More than 70° from disc centre.
+    NEAR_LIMB = 1
+    #: Cut by the edge of the frame.
+    FRAME_EDGE = 2
+    #: Touches pixels that are missing.
+    MISSING_PIXELS = 4
+    #: The magnetogram is clipped here, so fluxes are lower limits.
+    SATURATED_FIELD = 8
+    #: The input had no pointing or no date: sizes are real, but the position is not.
+    NOMINAL_POSITION = 16
+    #: The class is not the one that the measured spots give by the definition; see ``explain()``.
+    CLASS_DISPUTED = 32
+    #: The input is an 8-bit picture, so areas and fluxes are rough.
+    UNCALIBRATED = 64
+
+    def __contains__(self, other: "Flag | str") -> bool:
+        return super().__contains__(Flag[other.upper()] if isinstance(other, str) else other)
+
+    def __str__(self) -> str:
+        return ",".join(str(flag.name).lower() for flag in self)
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)

@@ -1,0 +1,98 @@
+"""The one way in: a Map, an NDCube or an array becomes pixels and their geometry."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import astropy.units as u
+import numpy as np
+from astropy.time import Time
+from sunpy.map import GenericMap
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.grid import Grid
+from sunpy_features.core.header import grid_from_header, grid_from_scale, grid_from_wcs
+
+__all__ = ["MAX_PIXELS", "Frame", "as_frame"]
+
+#: The largest image that is accepted.
+MAX_PIXELS = 20_000**2
+
+
+class Frame(NamedTuple):
+    """An image, ready for a detector."""
+
+    #: Read-only float32 pixels, with NaN wherever one is missing. They may share memory with the input.
+    data: np.ndarray
+    grid: Grid
+
+
+def as_frame(source: Any, *, scale: u.Quantity | None = None) -> Frame:
+    """
+    Read an image and its geometry, without changing the input.
+
+    Parameters
+    ----------
+    source : `~sunpy.map.GenericMap`, `~ndcube.NDCube` or array
+        A two-dimensional image.
+    scale : `~astropy.units.Quantity`, optional
+        The size of a pixel, as an angle or a length, for an image that has no WCS.
+
+    Returns
+    -------
+    `Frame`
+    """
+    if isinstance(source, Frame):
+        return source
+    has_wcs = isinstance(source, GenericMap) or hasattr(source, "wcs")
+    pixels = source.data if has_wcs else source
+    _check_pixels(pixels, source)
+    meta = {str(key).lower(): value for key, value in (getattr(source, "meta", None) or {}).items()}
+    if scale is not None:
+        if has_wcs and (not isinstance(source, GenericMap) or {"cdelt1", "cd1_1"} & meta.keys()):
+            raise InputError("The image has a WCS, which scale= would replace. Drop scale=, or pass its .data alone.")
+        grid = grid_from_scale(scale, pixels.shape)
+    elif isinstance(source, GenericMap):
+        grid = grid_from_header(meta, pixels.shape)
+    elif has_wcs:
+        times = [value for value in getattr(source, "global_coords", {}).values() if isinstance(value, Time)]
+        grid = grid_from_wcs(source.wcs, pixels.shape, meta, times[0] if times else None)
+    else:
+        raise InputError(
+            "An array has no WCS. Pass a sunpy Map; detect_mbps also takes scale=0.034 * u.arcsec / u.pix."
+        )
+    return Frame(_read_pixels(pixels, getattr(source, "mask", None), meta), grid)
+
+
+def _check_pixels(pixels: Any, source: Any) -> None:
+    if not hasattr(pixels, "dtype") or not hasattr(pixels, "shape"):
+        raise InputError(
+            f"Expected a sunpy Map, an NDCube or an array, not {type(source).__name__}. See sunpy.map.Map."
+        )
+    shape = tuple(pixels.shape)
+    if len(shape) == 3 and shape[-1] in (3, 4):
+        raise InputError(f"The shape {shape} is that of a colour picture. Pass one channel, such as image[..., 0].")
+    if len(shape) != 2 or 0 in shape:
+        raise InputError(f"Expected one two-dimensional image, not the shape {shape}. Slice out a single frame.")
+    if shape[0] * shape[1] > MAX_PIXELS:
+        raise InputError(f"The image is {shape[1]} × {shape[0]}, past the limit of {MAX_PIXELS:,} pixels. Use submaps.")
+    if pixels.dtype.kind not in "iuf":
+        raise InputError(f"The pixels are of type {pixels.dtype}. Pass intensities as integers or floats.")
+
+
+def _read_pixels(pixels: Any, mask: Any, meta: Mapping[str, Any]) -> np.ndarray:
+    with np.errstate(over="ignore"):  # overflow gives inf, which is dropped below
+        data = np.asarray(pixels, dtype=np.float32, order="C")
+    missing = np.isinf(data)
+    if mask is not None:
+        missing |= np.asarray(mask, dtype=bool)
+    blank = meta.get("blank")
+    # BLANK is a stored integer. Some readers scale it along with the data, and leave it in the image.
+    if isinstance(blank, int | float | np.number) and (pixels.dtype.kind != "f" or abs(blank) >= 2**15 - 1):
+        fill = blank if pixels.dtype.kind != "f" else blank * meta.get("bscale", 1) + meta.get("bzero", 0)
+        if fill < 0:
+            missing |= data <= fill * (1 - 1e-6)
+        else:
+            missing |= data == np.float32(fill)
+    data = np.where(missing, np.float32(np.nan), data) if missing.any() else data.view()
+    data.flags.writeable = False
+    return data

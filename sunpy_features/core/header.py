@@ -1,0 +1,171 @@
+"""Turn what describes an input (a Map's header, any solar WCS, a bare pixel scale) into a `Grid`."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import astropy.units as u
+import numpy as np
+import sunpy.map
+from astropy.coordinates import SkyCoord
+from astropy.time import Time
+from astropy.wcs import WCS
+from sunpy.coordinates import Helioprojective, get_earth
+from sunpy.time import is_time, parse_time
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.grid import Grid
+
+__all__ = ["grid_from_header", "grid_from_scale", "grid_from_wcs"]
+
+# These describe the pixel values, and would be false on a label or probability map.
+_VALUE_KEYS = re.compile(r"bunit|blank|bscale|bzero|bitpix|data[a-z_2]+|checksum|comment|history|")
+_DATE_KEYS = ("date-obs", "date_obs", "date-avg", "date-beg", "date-end")
+_OBSERVER_KEYS = (
+    {"hgln_obs", "hglt_obs", "dsun_obs"},
+    {"crln_obs", "crlt_obs", "dsun_obs"},
+    {"obs_l0", "obs_b0", "obs_dist"},
+)
+_NOMINAL_VIEW = {"date-obs": "2000-01-01T12:00:00", "hgln_obs": 0.0, "hglt_obs": 0.0, "dsun_obs": u.au.to(u.m)}
+_NOMINAL_RADIUS = u.solRad.to(u.m)
+
+
+def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...]) -> Grid:
+    """Make a grid from a Map's metadata, filling in what old and ground-based headers leave out."""
+    header = _plain_keywords(meta)
+    if not {"cdelt1", "cd1_1", "cd1_2"} & header.keys():
+        raise InputError("The header has no pixel scale. Set CDELT1 and CDELT2; detect_mbps also takes scale=.")
+    for axis, name in (("1", "HPLN-TAN"), ("2", "HPLT-TAN")):
+        if re.fullmatch(r"solar[-_][xy]|", str(header.get("ctype" + axis, "")).lower()):
+            header["ctype" + axis] = name
+    # MDI's old headers give the spacecraft's roll only as a position angle, which sunpy doesn't read.
+    # Helioviewer's pictures keep that keyword, though they are already turned north up.
+    if "solar_p" in header and not {"crota2", "pc1_1", "cd1_1", "hv_rotation"} & header.keys():
+        header["crota2"] = -float(header["solar_p"])
+
+    dates = [header[key] for key in _DATE_KEYS if is_time(header.get(key))]
+    if not dates:
+        header = {key: value for key, value in header.items() if key not in _DATE_KEYS} | _NOMINAL_VIEW
+    elif not any(keys <= header.keys() for keys in _OBSERVER_KEYS) and _is_generic(header):
+        header |= _observer_keywords(get_earth(parse_time(dates[0])))
+    if not {"rsun_ref", "rsun_obs", "solar_r", "radius"} & header.keys():
+        header["rsun_ref"] = _NOMINAL_RADIUS
+    return Grid(header, shape, nominal=not dates)
+
+
+def _plain_keywords(meta: Mapping[str, Any]) -> dict[str, Any]:
+    """The keywords that any file format can hold."""
+    items = (
+        (str(key).lower(), value.item() if isinstance(value, np.generic) else value) for key, value in meta.items()
+    )
+    return {
+        key: value
+        for key, value in items
+        if isinstance(value, str | int | float) and value == value and not _VALUE_KEYS.fullmatch(key)
+    }
+
+
+def _is_generic(header: dict[str, Any]) -> bool:
+    """Whether sunpy has no class for the instrument, and so no knowledge of where it is."""
+    return type(sunpy.map.Map(np.zeros((1, 1), np.uint8), dict(header))) is sunpy.map.GenericMap
+
+
+def _observer_keywords(observer: SkyCoord) -> dict[str, float]:
+    place = observer.spherical
+    return {
+        "hgln_obs": float(place.lon.wrap_at(180 * u.deg).deg),
+        "hglt_obs": float(place.lat.deg),
+        "dsun_obs": float(place.distance.to_value(u.m)),
+    }
+
+
+def grid_from_scale(scale: u.Quantity, shape: tuple[int, ...]) -> Grid:
+    """Make a nominal grid, at disc centre and 1 au, from one pixel scale or a pair ``(x, y)``."""
+    size = u.Quantity(scale)
+    if u.pix in size.unit.bases:
+        size = size * u.pix
+    if size.unit.is_equivalent(u.km):
+        size = (size / (1 * u.au - 1 * u.solRad)).to(u.arcsec, u.dimensionless_angles())
+    if not (size.unit.is_equivalent(u.arcsec) and size.size in (1, 2) and np.all(np.isfinite(size) & (size > 0))):
+        raise InputError(f"scale={scale!r} is not a pixel size. Give it a unit, as in scale=0.034 * u.arcsec / u.pix.")
+    header: dict[str, Any] = {**_NOMINAL_VIEW, "rsun_ref": _NOMINAL_RADIUS}
+    for axis, step in enumerate(np.broadcast_to(size.to_value(u.arcsec), 2), 1):
+        header |= {
+            f"ctype{axis}": ("HPLN-TAN", "HPLT-TAN")[axis - 1],
+            f"cunit{axis}": "arcsec",
+            f"cdelt{axis}": float(step),
+            f"crpix{axis}": (shape[-axis] + 1) / 2,
+            f"crval{axis}": 0.0,
+        }
+    return Grid(header, shape, nominal=True)
+
+
+def grid_from_wcs(wcs: Any, shape: tuple[int, ...], meta: Mapping[str, Any], time: Time | None = None) -> Grid:
+    """
+    Make a grid from a two-dimensional WCS of any kind.
+
+    A result needs a header, for its Maps and its files. A FITS WCS gives its own. Any other is sampled and
+    expressed as one, and refused unless the two agree to a twentieth of a pixel.
+
+    Parameters
+    ----------
+    wcs
+        A high-level WCS.
+    shape : `tuple` of `int`
+    meta : mapping
+        The cube's metadata, from which the instrument's names are kept.
+    time : `~astropy.time.Time`, optional
+        The time of this frame, where the WCS was sliced from a series.
+    """
+    names = ("telescop", "instrume", "content", "wavelnth", "quality")
+    header = {key: value for key, value in _plain_keywords(meta).items() if key in names}
+    own_header = _fits_header(wcs.low_level_wcs)
+    header |= _fit_header(wcs, shape) if own_header is None else own_header
+    if time is not None:
+        header = {key: value for key, value in header.items() if key not in _DATE_KEYS} | {"date-obs": time.utc.isot}
+    return grid_from_header(header, shape)
+
+
+def _fits_header(wcs: Any) -> dict[str, Any] | None:
+    """The header of a plain FITS WCS whose axes are longitude and latitude, in that order."""
+    if isinstance(wcs, WCS) and wcs.naxis == 2 and wcs.wcs.lng == 0 and not wcs.has_distortion:
+        return _plain_keywords(wcs.to_header())
+    return None
+
+
+def _fit_header(wcs: Any, shape: tuple[int, ...]) -> dict[str, Any]:
+    y, x = (axis.ravel() for axis in np.meshgrid(*(np.linspace(-0.5, size - 0.5, 7) for size in shape), indexing="ij"))
+    world = wcs.pixel_to_world(x, y)
+    coords = [item for item in (world if isinstance(world, list | tuple) else [world]) if isinstance(item, SkyCoord)]
+    if not coords or not coords[0].frame.name.startswith(("helioprojective", "heliographic")):
+        raise InputError("The cube's two axes are not solar coordinates. Slice it down to its two spatial axes.")
+    frame = coords[0].frame
+    lon, lat = frame.spherical.lon.deg, frame.spherical.lat.deg
+    middle = len(x) // 2
+    prefix = {"helioprojective": "HP", "heliographic_carrington": "CR", "heliographic_stonyhurst": "HG"}[frame.name]
+    design = np.stack([x - x[middle], y - y[middle], np.ones_like(x)], axis=-1)
+    candidates = [("TAN", lat[middle])] if prefix == "HP" else [("CEA", lat[middle]), ("CEA", 0), ("CAR", 0)]
+    for projection, latitude in candidates:
+        header: dict[str, Any] = {
+            **{"ctype1": f"{prefix}LN-{projection}", "ctype2": f"{prefix}LT-{projection}"},
+            **{"crval1": (lon[middle] + 180) % 360 - 180, "crval2": latitude, "cunit1": "deg", "cunit2": "deg"},
+        }
+        plane = WCS({key.upper(): value for key, value in header.items()}, fix=False).wcs_world2pix(lon, lat, 1)
+        solution = np.linalg.lstsq(design, np.transpose(plane))[0]
+        matrix, inverse = solution[:2].T, np.linalg.inv(solution[:2].T)
+        if np.abs((design @ solution - np.transpose(plane)) @ inverse.T).max() < 0.05:
+            break
+    else:
+        raise InputError("The cube's WCS is too distorted for a FITS header. Reproject it with NDCube.reproject_to.")
+    origin = np.array([x[middle], y[middle]]) + 1 - inverse @ solution[2]
+    steps = np.linalg.norm(matrix, axis=1)
+    for i in (0, 1):
+        header |= {f"crpix{i + 1}": origin[i], f"cdelt{i + 1}": steps[i]}
+        header |= {f"pc{i + 1}_{j + 1}": matrix[i, j] / steps[i] for j in (0, 1)}
+    header["rsun_ref"] = frame.rsun.to_value(u.m)
+    if frame.obstime is not None:
+        header["date-obs"] = frame.obstime.utc.isot
+    if isinstance(frame, Helioprojective) or prefix == "CR":
+        observer = frame.observer
+        header |= {} if observer is None or isinstance(observer, str) else _observer_keywords(observer)
+    return header
