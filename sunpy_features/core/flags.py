@@ -36,6 +36,8 @@ class Flag(enum.IntFlag):
     CLASS_DISPUTED = 32
     #: The input is an 8-bit picture, so areas and fluxes are rough.
     UNCALIBRATED = 64
+    #: The pixels are too coarse to show pores or to separate umbrae.
+    LOW_RESOLUTION = 128
 
     def __contains__(self, other: "Flag | str") -> bool:
         return super().__contains__(Flag[other.upper()] if isinstance(other, str) else other)

@@ -117,9 +117,9 @@ def grid_from_wcs(wcs: Any, shape: tuple[int, ...], meta: Mapping[str, Any], tim
     time : `~astropy.time.Time`, optional
         The time of this frame, where the WCS was sliced from a series.
     """
-    names = ("telescop", "instrume", "content", "wavelnth", "quality")
+    names = ("telescop", "instrume", "content", "wavelnth", "waveunit", "quality")
     header = {key: value for key, value in _plain_keywords(meta).items() if key in names}
-    own_header = _fits_header(wcs.low_level_wcs)
+    own_header = _fits_header(wcs)
     header |= _fit_header(wcs, shape) if own_header is None else own_header
     if time is not None:
         header = {key: value for key, value in header.items() if key not in _DATE_KEYS} | {"date-obs": time.utc.isot}
@@ -127,45 +127,42 @@ def grid_from_wcs(wcs: Any, shape: tuple[int, ...], meta: Mapping[str, Any], tim
 
 
 def _fits_header(wcs: Any) -> dict[str, Any] | None:
-    """The header of a plain FITS WCS whose axes are longitude and latitude, in that order."""
-    if isinstance(wcs, WCS) and wcs.naxis == 2 and wcs.wcs.lng == 0 and not wcs.has_distortion:
-        return _plain_keywords(wcs.to_header())
-    return None
+    """The header of a FITS WCS, sliced or rebinned or not, whose first two axes are longitude and latitude alone."""
+    from ndcube.wcs.tools import unwrap_wcs_to_fitswcs
+
+    try:
+        fits, dropped = unwrap_wcs_to_fitswcs(wcs)
+    except TypeError:  # not a FITS WCS
+        return None
+    plain = (fits.wcs.lng, fits.wcs.lat) == (0, 1) and not fits.has_distortion and not dropped[-2:].any()
+    return _plain_keywords(fits.celestial.to_header()) if plain and not fits.wcs.get_pc()[:2, 2:].any() else None
 
 
 def _fit_header(wcs: Any, shape: tuple[int, ...]) -> dict[str, Any]:
+    """A gnomonic header that matches a helioprojective WCS."""
     y, x = (axis.ravel() for axis in np.meshgrid(*(np.linspace(-0.5, size - 0.5, 7) for size in shape), indexing="ij"))
     world = wcs.pixel_to_world(x, y)
-    coords = [item for item in (world if isinstance(world, list | tuple) else [world]) if isinstance(item, SkyCoord)]
-    if not coords or not coords[0].frame.name.startswith(("helioprojective", "heliographic")):
-        raise InputError("The cube's two axes are not solar coordinates. Slice it down to its two spatial axes.")
-    frame = coords[0].frame
-    lon, lat = frame.spherical.lon.deg, frame.spherical.lat.deg
-    middle = len(x) // 2
-    prefix = {"helioprojective": "HP", "heliographic_carrington": "CR", "heliographic_stonyhurst": "HG"}[frame.name]
-    design = np.stack([x - x[middle], y - y[middle], np.ones_like(x)], axis=-1)
-    candidates = [("TAN", lat[middle])] if prefix == "HP" else [("CEA", lat[middle]), ("CEA", 0), ("CAR", 0)]
-    for projection, latitude in candidates:
-        header: dict[str, Any] = {
-            **{"ctype1": f"{prefix}LN-{projection}", "ctype2": f"{prefix}LT-{projection}"},
-            **{"crval1": (lon[middle] + 180) % 360 - 180, "crval2": latitude, "cunit1": "deg", "cunit2": "deg"},
-        }
-        plane = WCS({key.upper(): value for key, value in header.items()}, fix=False).wcs_world2pix(lon, lat, 1)
-        solution = np.linalg.lstsq(design, np.transpose(plane))[0]
-        matrix, inverse = solution[:2].T, np.linalg.inv(solution[:2].T)
-        if np.abs((design @ solution - np.transpose(plane)) @ inverse.T).max() < 0.05:
-            break
-    else:
+    frames = [getattr(item, "frame", None) for item in (world if isinstance(world, list | tuple) else [world])]
+    frame = next((frame for frame in frames if isinstance(frame, Helioprojective)), None)
+    if frame is None:
+        raise InputError("The cube's two axes are not helioprojective. Slice it down to its two spatial axes.")
+    lon, lat, middle = frame.Tx.deg, frame.Ty.deg, len(x) // 2
+    header = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN", "cunit1": "deg", "cunit2": "deg"}
+    header |= {"crval1": lon[middle], "crval2": lat[middle], "rsun_ref": frame.rsun.to_value(u.m)}
+    plane = np.transpose(
+        WCS({key.upper(): value for key, value in header.items()}, fix=False).wcs_world2pix(lon, lat, 1)
+    )
+    design = np.stack([x, y, np.ones_like(x)], axis=-1)
+    solution = np.linalg.lstsq(design, plane)[0]
+    matrix, inverse = solution[:2].T, np.linalg.inv(solution[:2].T)
+    if not np.abs((design @ solution - plane) @ inverse.T).max() < 0.05:
         raise InputError("The cube's WCS is too distorted for a FITS header. Reproject it with NDCube.reproject_to.")
-    origin = np.array([x[middle], y[middle]]) + 1 - inverse @ solution[2]
-    steps = np.linalg.norm(matrix, axis=1)
+    origin, steps = 1 - inverse @ solution[2], np.linalg.norm(matrix, axis=1)
     for i in (0, 1):
         header |= {f"crpix{i + 1}": origin[i], f"cdelt{i + 1}": steps[i]}
         header |= {f"pc{i + 1}_{j + 1}": matrix[i, j] / steps[i] for j in (0, 1)}
-    header["rsun_ref"] = frame.rsun.to_value(u.m)
     if frame.obstime is not None:
         header["date-obs"] = frame.obstime.utc.isot
-    if isinstance(frame, Helioprojective) or prefix == "CR":
-        observer = frame.observer
-        header |= {} if observer is None or isinstance(observer, str) else _observer_keywords(observer)
+    if frame.observer is not None and not isinstance(frame.observer, str):
+        header |= _observer_keywords(frame.observer)
     return header

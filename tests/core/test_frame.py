@@ -27,6 +27,8 @@ def test_cube_with_fits_wcs(make_map, kind):
     cube = NDCube(smap.data, smap.wcs)
     assert distance(cube, smap) < 1e-6
     assert distance(cube[20:, 50:], smap, X - 50, Y - 20) < 1e-3
+    assert distance(cube.rebin((2, 4)), smap, (X - 1.5) / 4, (Y - 0.5) / 2) < 1e-3
+    assert distance(cube[20:, 48:].rebin((2, 4)), smap, (X - 49.5) / 4, (Y - 20.5) / 2) < 1e-3
 
 
 def test_cube_with_swapped_axes(make_map):
@@ -53,7 +55,7 @@ def test_cube_with_gwcs(make_map, bend):
         | models.Pix2Sky_TAN()
         | models.RotateNative2Celestial(*fits.crval, 180)
     )
-    sky = cf.CelestialFrame(reference_frame=smap.coordinate_frame, unit=(u.deg, u.deg))
+    sky = cf.CelestialFrame(reference_frame=smap.coordinate_frame, unit=(u.deg, u.deg), axes_names=("Tx", "Ty"))
     cube = NDCube(smap.data, GWCS(transform, cf.Frame2D(unit=(u.pix, u.pix)), sky))
     if bend:
         with pytest.raises(InputError, match="too distorted"):

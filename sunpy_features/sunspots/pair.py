@@ -1,0 +1,61 @@
+"""A continuum and a magnetogram, checked and brought to one grid and to physical units."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.flags import Flag
+from sunpy_features.core.grid import Grid
+from sunpy_features.sunspots.align import align_field
+from sunpy_features.sunspots.flatten import flatten
+from sunpy_features.sunspots.observables import lattice, read_observable
+
+__all__ = ["Pair", "prepare_pair"]
+
+_COARSE, _TOO_COARSE = 0.3, 2.5  # heliographic degrees to a pixel: 5" and 42" from the Earth
+
+
+class Pair(NamedTuple):
+    """What every sunspot method starts from."""
+
+    #: The continuum's geometry.
+    grid: Grid
+    #: Float32 intensity, with the quiet Sun at 1. NaN off the disc and where pixels are missing.
+    intensity: np.ndarray
+    #: Float32 gauss, line-of-sight or radial as given. NaN where missing; off the disc it may hold anything.
+    field: np.ndarray
+    #: The geometry that the magnetogram came with.
+    field_grid: Grid | None = None
+    #: The doubts that hold for everything found.
+    flags: Flag = Flag(0)
+
+
+def prepare_pair(continuum: Any, magnetogram: Any) -> Pair:
+    """
+    Check a continuum and a magnetogram, given in either order, and bring them together.
+
+    Parameters
+    ----------
+    continuum, magnetogram : `~sunpy.map.GenericMap` or `~ndcube.NDCube`
+
+    Returns
+    -------
+    `Pair`
+    """
+    inputs = read_observable(continuum, "first map"), read_observable(magnetogram, "second map")
+    light, field = sorted(inputs, key=lambda each: each.is_field)
+    if light.is_field == field.is_field:
+        kind = "magnetograms" if light.is_field else "intensity images"
+        raise InputError(f"Both maps are {kind}. Pass one continuum and one magnetogram.")
+    grid = light.frame.grid
+    pixel = max(grid.degrees_per_pixel, field.frame.grid.degrees_per_pixel)
+    if pixel > _TOO_COARSE:
+        raise InputError(f"A pixel covers {pixel:.1f}° of the Sun, more than most spots. Pass the maps at full size.")
+
+    gauss = align_field(field.frame, grid)
+    where = lattice(grid.shape)
+    if not np.any(np.isfinite(gauss[where] + light.frame.data[where]) & (grid.mu_image(*where) > 0)):
+        raise InputError("The continuum and the magnetogram don't overlap on the Sun. Pass two maps of one place.")
+    flags = Flag.UNCALIBRATED * (light.is_picture or field.is_picture) | Flag.LOW_RESOLUTION * (pixel > _COARSE)
+    return Pair(grid, flatten(light.frame, gauss), gauss, field.frame.grid, Flag(flags))

@@ -1,0 +1,144 @@
+"""Find umbrae, penumbrae and pores."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.core.grid import Surface
+from sunpy_features.core.measure import place
+from sunpy_features.sunspots.pair import Pair
+
+__all__ = ["FIELD_CLIP", "PENUMBRA", "UMBRA", "Spots", "bin_image", "find_spots", "smooth"]
+
+#: Outer edges, as fractions of the quiet Sun's intensity.
+PENUMBRA, UMBRA = 0.89, 0.65
+#: Decisions use the field only up to this many gauss, so that a saturated magnetogram gives the same ones.
+FIELD_CLIP = 250
+#: Spots are sought at this many degrees to a pixel (2") on every map, and then outlined at full resolution.
+SEARCH_PIXEL = 0.12
+_SEARCH_BLUR = 0.125  # degrees; leaves under 1% of granulation
+_EDGE_BLUR = 0.04  # degrees; keeps intergranular lanes out of the outlines
+_LEAST_DEPTH = 0.045
+_LEAST_GAUSS = 90
+_MOST_SPOTS = 3000
+_EIGHT = np.ones((3, 3), dtype=bool)
+
+
+class Spots(NamedTuple):
+    """Each connected dark area, with one value for each of its pixels in the other fields."""
+
+    footprints: Footprints
+    surface: Surface
+    #: km².
+    area: np.ndarray
+    intensity: np.ndarray
+    #: Smoothed gauss.
+    field: np.ndarray
+    #: The darkening at the search resolution: how visible the spot is, whatever the map's own resolution.
+    depth: np.ndarray
+    #: A number for each umbra, or for the dark middle of a spot that has none; 0 elsewhere.
+    core: np.ndarray
+    #: The same, but with a core of both polarities split in two.
+    pole: np.ndarray
+
+
+def bin_image(image: np.ndarray, factor: int) -> np.ndarray:
+    """Average squares of pixels, dropping the incomplete ones at the far edges."""
+    if factor == 1:
+        return image
+    height, width = (size // factor for size in image.shape)
+    # One axis at a time, which is several times faster than one reduction over both.
+    rows = image[: height * factor].reshape(height, factor, -1).sum(axis=1)
+    return sum(rows[:, start : width * factor : factor] for start in range(factor)) / np.float32(factor**2)
+
+
+def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur a small image, first bridging gaps such as lost rows. Wider holes stay NaN."""
+    missing = np.isnan(image)
+    if not missing.any():
+        return ndimage.gaussian_filter(image, sigma, mode="nearest", truncate=3)
+    if missing.all():
+        return image
+    distance, nearest = ndimage.distance_transform_edt(missing, return_indices=True)
+    hole = ndimage.binary_dilation(distance > max(2, 2 * sigma), _EIGHT, iterations=max(2, int(2 * sigma))) & missing
+    return np.where(hole, np.nan, smooth(image[tuple(nearest)], sigma))
+
+
+def find_spots(pair: Pair) -> Spots:
+    """Outline every dark area that has a magnetic field."""
+    pixel = pair.grid.degrees_per_pixel
+    factor = min(max(1, round(SEARCH_PIXEL / pixel)), *pair.grid.shape)
+    depth = 1 - bin_image(pair.intensity, factor)
+    depth[np.isnan(depth)] = 0
+    depth = ndimage.gaussian_filter(depth, _SEARCH_BLUR / (pixel * factor), truncate=2.5)
+    seeds = np.nonzero(depth > _LEAST_DEPTH)
+    patches, count = ndimage.label(depth > 0.6 * _LEAST_DEPTH, _EIGHT)
+
+    # Coarse pixels dilute a spot's field. A seed with no field measured is kept, for its group to be flagged.
+    least_gauss = _LEAST_GAUSS * min(1, 0.25 / max(pixel, (pair.field_grid or pair.grid).degrees_per_pixel))
+    magnetic = ~(np.abs(pair.field[tuple(axis * factor + factor // 2 for axis in seeds)]) < least_gauss / 2)
+    chosen = np.unique(patches[seeds][magnetic])
+    if len(chosen) > _MOST_SPOTS:
+        raise InputError(f"There are over {_MOST_SPOTS} dark magnetic patches, so the maps are noise. Check the files.")
+
+    boxes = ndimage.find_objects(patches, count)
+    parts = [np.empty((7, 0))]
+    for label in chosen:
+        box = tuple(slice(max(0, side.start - 3), side.stop + 3) for side in boxes[label - 1])
+        part = _outline(pair, factor, box, patches[box], label, depth[box], least_gauss)
+        part[4:] += (part[4:] > 0) * label * 2.0**20  # numbers that no other patch has
+        parts.append(part)
+    table = np.concatenate(parts, axis=1)
+    spot, core, pole = (np.unique(np.append(0, row), return_inverse=True)[1][1:] for row in table[4:])
+    order = np.argsort(spot, kind="stable")
+    pixels, intensity, field, darkening = table[:4, order]
+    footprints = Footprints.from_pixels(pixels.astype(np.int64), spot[order], pair.grid.shape)
+    return Spots(footprints, *place(pair.grid, footprints), intensity, field, darkening, core[order], pole[order])
+
+
+def _outline(
+    pair: Pair,
+    factor: int,
+    box: tuple[slice, ...],
+    patches: np.ndarray,
+    label: int,
+    depth: np.ndarray,
+    least_gauss: float,
+) -> np.ndarray:
+    """Outline one patch's spots at full resolution. The rows are pixel, intensity, field, depth, spot, core and pole."""
+    # A box that reaches the last binned pixel takes in the unbinned remainder too.
+    window = tuple(slice(side.start * factor, side.stop * factor) for side in box)
+    sigma = _EDGE_BLUR / pair.grid.degrees_per_pixel
+    intensity = smooth(pair.intensity[window], sigma)
+    field = smooth(pair.field[window], 1.5 * sigma)
+    coarse = np.ix_(
+        *(np.minimum(np.arange(n) // factor, m - 1) for n, m in zip(intensity.shape, depth.shape, strict=True))
+    )
+    own = (patches == label)[coarse]
+    depth = ndimage.uniform_filter(depth[coarse], factor | 1) if factor > 1 else depth
+    # A faint pore may never reach the penumbral level; its half maximum is its edge.
+    darkest = np.fmin.reduce(intensity, axis=None, where=own, initial=1)
+    spot, count = ndimage.label(own & (intensity < max(PENUMBRA, (1 + darkest) / 2)), _EIGHT)
+
+    y, x = np.nonzero(spot)
+    index, values = spot[y, x], intensity[y, x]
+    darkest, deepest = np.ones(count + 1), np.zeros(count + 1)
+    np.minimum.at(darkest, index, values)
+    np.maximum.at(deepest, index, depth[y, x])
+    in_core = values <= np.maximum(UMBRA, darkest + 0.35 * (1 - darkest))[index]
+    strength = np.minimum(np.abs(field[y, x]), FIELD_CLIP)
+    measured = in_core & np.isfinite(strength)
+    total, number = (np.bincount(index[measured], weights, count + 1) for weights in (strength[measured], None))
+    keep = ((deepest > _LEAST_DEPTH) & (total >= least_gauss * number))[index]
+
+    cores = np.zeros(spot.shape, dtype=bool)
+    cores[y, x] = in_core
+    positive, offset = ndimage.label(cores & (field > 0), _EIGHT)
+    negative = ndimage.label(cores & (field < 0), _EIGHT)[0]
+    pole = positive + (negative + offset) * (negative > 0)
+    pixels = (y + window[0].start) * pair.grid.shape[1] + x + window[1].start
+    images = intensity, field, depth, spot, ndimage.label(cores, _EIGHT)[0], pole
+    return np.array([pixels, *(image[y, x] for image in images)], dtype=float)[:, keep]
