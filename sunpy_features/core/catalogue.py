@@ -224,8 +224,16 @@ class Catalogue(Sequence):
             Anything that `sunpy.time.parse_time` reads.
         """
         time = parse_time(time)
-        lon = sphere.to_lonlat(sphere.turn(self._center_vectors, self.time, time))[0]
-        return self.replace(columns=self.columns | {"lon": lon * u.deg}, time=time)
+
+        def moved(columns: Any) -> Any:
+            columns = columns.copy()
+            if "lon" in columns.keys():  # noqa: SIM118, as a table's `in` looks at rows
+                vectors = sphere.to_vectors(columns["lon"].to_value(u.deg), columns["lat"].to_value(u.deg))
+                columns["lon"] = sphere.to_lonlat(sphere.turn(vectors, self.time, time))[0] * u.deg
+            return columns
+
+        tables = {name: moved(table) for name, table in self.tables.items()}
+        return self.replace(columns=moved(self.columns), tables=tables, time=time)
 
     def to_table(self) -> QTable:
         """Every column, with units. ``lon`` and ``lat`` are Stonyhurst, and ``flags`` are given by name."""

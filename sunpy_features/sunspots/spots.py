@@ -7,11 +7,11 @@ from scipy import ndimage
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.footprints import Footprints
-from sunpy_features.core.grid import Surface
+from sunpy_features.core.grid import Grid, Surface
 from sunpy_features.core.measure import place
 from sunpy_features.sunspots.pair import Pair
 
-__all__ = ["FIELD_CLIP", "PENUMBRA", "UMBRA", "Spots", "bin_image", "find_spots", "smooth"]
+__all__ = ["FIELD_CLIP", "PENUMBRA", "UMBRA", "Spots", "bin_image", "find_spots", "search_factor", "smooth"]
 
 #: Outer edges, as fractions of the quiet Sun's intensity.
 PENUMBRA, UMBRA = 0.89, 0.65
@@ -45,13 +45,18 @@ class Spots(NamedTuple):
     pole: np.ndarray
 
 
+def search_factor(grid: Grid) -> int:
+    """The binning that brings a map nearest to the search resolution."""
+    return min(max(1, round(SEARCH_PIXEL / grid.degrees_per_pixel)), *grid.shape)
+
+
 def bin_image(image: np.ndarray, factor: int) -> np.ndarray:
     """Average squares of pixels, dropping the incomplete ones at the far edges."""
     if factor == 1:
         return image
     height, width = (size // factor for size in image.shape)
     # One axis at a time, which is several times faster than one reduction over both.
-    rows = image[: height * factor].reshape(height, factor, -1).sum(axis=1)
+    rows = image[: height * factor].reshape(height, factor, image.shape[1]).sum(axis=1)
     return sum(rows[:, start : width * factor : factor] for start in range(factor)) / np.float32(factor**2)
 
 
@@ -70,7 +75,7 @@ def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
 def find_spots(pair: Pair) -> Spots:
     """Outline every dark area that has a magnetic field."""
     pixel = pair.grid.degrees_per_pixel
-    factor = min(max(1, round(SEARCH_PIXEL / pixel)), *pair.grid.shape)
+    factor = search_factor(pair.grid)
     depth = 1 - bin_image(pair.intensity, factor)
     depth[np.isnan(depth)] = 0
     depth = ndimage.gaussian_filter(depth, _SEARCH_BLUR / (pixel * factor), truncate=2.5)

@@ -1,0 +1,101 @@
+"""The Mount Wilson definition, applied to one group's measured poles."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sunpy_features.core import sphere
+from sunpy_features.sunspots.hale import HaleClass
+from sunpy_features.sunspots.poles import Poles
+from sunpy_features.sunspots.spots import Spots
+
+__all__ = ["DeltaPair", "Evidence", "weigh_evidence"]
+
+_DELTA_DEGREES = 2
+_DELTA_UMBRA = 2.0  # millionths of the hemisphere; anything smaller is a knot in the penumbra
+_DELTA_PENUMBRA = 0.4  # the least part of the spot that is penumbra, which tells it from two pores that touch
+_SECOND_POLARITY_DEPTH = 0.06
+_MISPLACED_AREA, _MISPLACED_SHARE = 4.0, 0.02
+_IRREGULAR_SHARE = 0.3
+_DIRECTIONS = np.stack([np.cos(np.radians(np.arange(0, 360, 5))), np.sin(np.radians(np.arange(0, 360, 5)))])
+
+
+class DeltaPair(NamedTuple):
+    """Two umbrae of opposite polarity in one penumbra."""
+
+    #: The unit vector midway between their nearest edges.
+    vector: np.ndarray
+    #: Degrees between those edges.
+    separation: float
+    #: Millionths of the hemisphere.
+    positive_area: float
+    negative_area: float
+
+
+class Evidence(NamedTuple):
+    """What decides a group's class. Areas are in millionths of the hemisphere."""
+
+    area: float
+    #: The area of the polarity that has less.
+    minority_area: float
+    #: How visible the less visible polarity is.
+    minority_depth: float
+    #: The area that the best dividing line leaves on the wrong side.
+    misplaced_area: float
+    delta_pairs: list[DeltaPair]
+
+    @property
+    def margins(self) -> np.ndarray:
+        """How far past each limit the group is, as a ratio: for bipolar, for gamma, for irregular and for delta."""
+        mixed = self.misplaced_area / max(_MISPLACED_AREA, _MISPLACED_SHARE * self.area)
+        irregular = min(self.misplaced_area / self.area / _IRREGULAR_SHARE, mixed / 4)
+        delta = max((min(pair.positive_area, pair.negative_area) for pair in self.delta_pairs), default=0)
+        return np.array([self.minority_depth / _SECOND_POLARITY_DEPTH, mixed, irregular, delta / _DELTA_UMBRA])
+
+    @property
+    def hale_class(self) -> HaleClass:
+        """The class by the definition."""
+        bipolar, mixed, irregular, delta = self.margins >= 1
+        if not (bipolar or delta):
+            return HaleClass.ALPHA
+        base = "gamma" if irregular else "beta-gamma" if mixed else "beta"
+        return HaleClass(base + "-delta" * bool(delta))
+
+
+def weigh_evidence(poles: Poles, spots: Spots) -> Evidence:
+    """Measure what the definition asks about, for the poles of one group."""
+    signs = poles.polarity > 0, poles.polarity < 0
+    return Evidence(
+        float(poles.area.sum()),
+        float(min(poles.area[sign].sum() for sign in signs)),
+        float(min(poles.depth[sign].max(initial=0) for sign in signs)),
+        _misplaced_area(poles),
+        _delta_pairs(poles, spots),
+    )
+
+
+def _misplaced_area(poles: Poles) -> float:
+    """The least area on the wrong side of any great circle drawn between the polarities."""
+    plane = np.stack(sphere.tangent_axes(sphere.normalise(poles.vectors.sum(axis=0))), axis=-1)
+    order = np.argsort(poles.vectors @ plane @ _DIRECTIONS, axis=0)
+    # With the line after the k-th pole, the wrong ones are the positive before it and the negative after it.
+    wrong = poles.area[poles.polarity < 0].sum() + np.cumsum((poles.area * poles.polarity)[order], axis=0)
+    return max(float(wrong.min()), 0)
+
+
+def _delta_pairs(poles: Poles, spots: Spots) -> list[DeltaPair]:
+    umbra_share = (
+        np.bincount(poles.spot, poles.umbral_area)[poles.spot] / np.bincount(poles.spot, poles.area)[poles.spot]
+    )
+    large = (poles.umbral_area >= _DELTA_UMBRA) & (umbra_share <= 1 - _DELTA_PENUMBRA)
+    positive, negative = large & (poles.polarity > 0), large & (poles.polarity < 0)
+    pairs = []
+    for both in zip(*np.nonzero(positive[:, None] & negative & (poles.spot[:, None] == poles.spot)), strict=True):
+        first, second = (spots.surface.vectors[poles.members.pixels[poles.members.span(pole)]] for pole in both)
+        distance, nearest = KDTree(first).query(second, distance_upper_bound=np.radians(_DELTA_DEGREES))
+        best = np.argmin(distance)
+        if np.isfinite(distance[best]):
+            middle = sphere.normalise(second[best] + first[nearest[best]])
+            pairs.append(DeltaPair(middle, float(np.degrees(distance[best])), *poles.umbral_area[list(both)]))
+    return pairs
