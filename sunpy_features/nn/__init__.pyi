@@ -7,3 +7,10 @@ from .weights import Network as Network
 from .weights import Weights as Weights
 from .weights import load_weights as load_weights
 from .weights import save_weights as save_weights
+from .transcnn import TRANSCNN_PRESETS as TRANSCNN_PRESETS
+from .transcnn import TransCNN as TransCNN
+from .transcnn import TransCNNConfig as TransCNNConfig
+from .cornernet import CORNERNET_PRESETS as CORNERNET_PRESETS
+from .cornernet import CornerNetConfig as CornerNetConfig
+from .cornernet import CornerNetSaccade as CornerNetSaccade
+from .cornernet import corner_pool as corner_pool

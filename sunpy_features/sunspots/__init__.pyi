@@ -1,0 +1,15 @@
+from .flares import flare_index as flare_index
+from .flares import flare_productivity as flare_productivity
+from .noaa import read_srs as read_srs
+from .noaa_events import read_flares as read_flares
+from .noaa_match import match_noaa as match_noaa
+from .statistics import compare_with_noaa as compare_with_noaa
+from .statistics import monthly_counts as monthly_counts
+from .statistics import plot_flare_productivity as plot_flare_productivity
+from .statistics import plot_monthly_counts as plot_monthly_counts
+from .statistics import plot_noaa_comparison as plot_noaa_comparison
+from .scores import Rate as Rate
+from .scores import SunspotScores as SunspotScores
+from .scores import score_sunspot_groups as score_sunspot_groups
+from .simulate import SimulatedSun as SimulatedSun
+from .simulate import simulate_sunspots as simulate_sunspots
