@@ -1,0 +1,62 @@
+"""What NOAA's daily text products share: how they are distributed, and how they number regions."""
+
+import datetime
+import os
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeAlias
+
+from sunpy_features.core.errors import InputError
+
+Paths: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+
+
+def report_texts(source: Paths, product: str) -> Iterator[tuple[str, str]]:
+    """
+    Yield the name and text of each report in files, folders and tar archives.
+
+    Inside folders and archives, only files with ``product`` in their name are taken.
+    """
+    for item in [source] if isinstance(source, str | os.PathLike) else source:
+        path = Path(item).expanduser()
+        if path.is_dir():
+            found = [file for file in sorted(path.rglob("*")) if _is_product(file.name, product) and file.is_file()]
+            if not found:
+                raise InputError(f"The folder {path} has no file with {product!r} in its name.")
+            yield from report_texts(found, product)
+        elif path.name.endswith((".tar", ".tar.gz", ".tgz")):
+            yield from _archive_texts(path, product)
+        else:
+            yield str(path), _decode(path.read_bytes())
+
+
+def full_number(number: int, day: datetime.date) -> int:
+    """Restore the digit that the reports drop. Region 10000 came in June 2002, beside the last 99xx."""
+    number %= 10_000
+    wrapped = day.year > 2002 or (day.year == 2002 and number < 5_000)
+    return number + 10_000 * wrapped
+
+
+def _archive_texts(path: Path, product: str) -> list[tuple[str, str]]:
+    try:
+        with tarfile.open(path) as archive:
+            texts = [
+                (f"{path}:{member.name}", _decode(file.read()))
+                for member in archive
+                if _is_product(Path(member.name).name, product) and (file := archive.extractfile(member))
+            ]
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise InputError(f"The archive {path} is damaged or cut short. Download it again.") from error
+    if not texts:
+        raise InputError(f"The archive {path} has no file with {product!r} in its name.")
+    return texts
+
+
+def _is_product(name: str, product: str) -> bool:
+    return product.lower() in name.lower() and not name.startswith(".")
+
+
+def _decode(data: bytes) -> str:
+    return data.decode("utf-8-sig", errors="replace")
