@@ -69,4 +69,14 @@ REGISTRY: dict[str, RemoteFile] = {
         "/data/Events/2011_events/20110215events.txt",
         "1c818d44466d9697080b8b05675e5cc007cef30ecccf62934c127eefed93284b",
     ),
+    "imagenet_resnet50.safetensors": RemoteFile(
+        "https://huggingface.co/timm/resnet50.a1_in1k/resolve/767268603ca0cb0bfe326fa87277f19c419566ef"
+        "/model.safetensors",
+        "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+    ),
+    "imagenet_vit_b16.safetensors": RemoteFile(
+        "https://huggingface.co/timm/vit_base_patch16_224.augreg2_in21k_ft_in1k/resolve"
+        "/063c6c38a5d8510b2e57df480445e94b231dad2c/model.safetensors",
+        "32aa17d6e17b43500f531d5f6dc9bc93e56ed8841b8a75682e1bb295d722405b",
+    ),
 }

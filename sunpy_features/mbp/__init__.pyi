@@ -1,0 +1,11 @@
+from .catalogue import BrightPoint as BrightPoint
+from .catalogue import BrightPoints as BrightPoints
+from .detect import detect_mbps as detect_mbps
+from .scores import MBPScores as MBPScores
+from .scores import score_mbps as score_mbps
+from .simulate import SimulatedSeries as SimulatedSeries
+from .simulate import simulate_granulation as simulate_granulation
+from .track import track_mbps as track_mbps
+from .tracks import BrightPointTrack as BrightPointTrack
+from .tracks import BrightPointTracks as BrightPointTracks
+from .training.train import train_mbp_network as train_mbp_network

@@ -7,7 +7,7 @@ import torch
 
 from sunpy_features.core.errors import InputError
 
-__all__ = ["choose_device", "inference"]
+__all__ = ["choose_device", "has_fast_bfloat16", "inference"]
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
@@ -34,6 +34,13 @@ def choose_device(device: str | torch.device | None = None) -> torch.device:
     if (chosen.index or 0) >= counts.get(chosen.type, 0):
         raise InputError(f"This machine has no device {device!r}. Choose from {available}, or leave `device` out.")
     return chosen
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the device computes in bfloat16 natively, which speeds up training. Emulating it is far slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import tempfile
 import threading
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -16,6 +15,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from sunpy_features.core.errors import InputError
+from sunpy_features.io.atomic import atomic_path
 
 __all__ = ["Network", "Weights", "load_weights", "save_weights"]
 
@@ -62,15 +62,15 @@ class Weights(Generic[N]):
     provenance: dict[str, Any]
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], header: Mapping[str, Any]) -> None:
+def write_tensors(
+    path: Path, tensors: Mapping[str, torch.Tensor], header: Mapping[str, Any], overwrite: bool = True
+) -> None:
     """Write tensors and a JSON header, so that an interruption leaves any earlier file whole."""
     packed = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     metadata = {_KEY: json.dumps({"format": FORMAT_VERSION, **header}, sort_keys=True)}
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
+    with atomic_path(path, overwrite=overwrite) as draft:
         draft.write_bytes(safetensors.torch.save(packed, metadata))
-        draft.replace(path)
 
 
 def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
@@ -113,12 +113,9 @@ def save_weights(
     overwrite : bool, optional
         Replace an existing file.
     """
-    path = Path(path)
-    if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} exists. Pass overwrite=True to replace it.")
     tensors = {name: value.half() if half and value.ndim > 1 else value for name, value in network.state_dict().items()}
     header = {"network": type(network).__name__, "config": asdict(network.config), "provenance": dict(provenance)}
-    write_tensors(path, tensors, header)
+    write_tensors(Path(path), tensors, header, overwrite)
 
 
 def load_weights(path: str | os.PathLike[str], kind: type[N], device: str | torch.device = "cpu") -> Weights[N]:
@@ -140,8 +137,9 @@ def load_weights(path: str | os.PathLike[str], kind: type[N], device: str | torc
     """
     path = Path(path).resolve()
     status = path.stat()
+    version = (status.st_ino, status.st_mtime_ns, status.st_size)
     with _LOADING:
-        return _load(path, (status.st_ino, status.st_mtime_ns, status.st_size), kind, torch.device(device))
+        return _load(path, version, kind, torch.device(device))  # type: ignore[arg-type]
 
 
 def _tuples(value: Any) -> Any:

@@ -1,0 +1,92 @@
+"""Pixels that the Sun did not make: padding, dropped rows and cosmic-ray spikes."""
+
+import numpy as np
+from scipy import ndimage
+
+__all__ = ["fill_gaps", "mask_defects", "robust_std"]
+
+FLAT_RUN_KM = 1000  # Granulation is never constant over a granule's width, even in 8 bits.
+STRIP_ROWS = 256
+
+
+def robust_std(values: np.ndarray) -> float:
+    """The standard deviation of the finite values, from their median absolute deviation; 0 if there are none."""
+    values = values[np.isfinite(values)]
+    return 1.4826 * float(np.median(np.abs(values - np.median(values)))) if values.size else 0.0
+
+
+def mask_defects(data: np.ndarray, km_per_pixel: float) -> np.ndarray:
+    """Return the image with NaN on padding, constant rows and columns, and spikes. A clean image is not copied."""
+    padding = _padding(data, max(16, round(FLAT_RUN_KM / km_per_pixel)))
+    if padding is not None:
+        data = np.where(padding, np.float32(np.nan), data)
+    rows, columns = _spikes(data)
+    if rows.size:
+        data = data.copy() if padding is None else data
+        data[rows, columns] = np.nan
+    return data
+
+
+def _padding(data: np.ndarray, run: int) -> np.ndarray | None:
+    """Long runs of one value, with all that joins them and has that value."""
+    seeds = np.zeros(data.shape, bool)
+    for image, marks in [(data, seeds), (data.T, seeds.T)]:
+        # Three samples half a run apart rule out nearly every place before any run is read in full.
+        samples = image[:, :: run // 2]
+        rows, starts = np.nonzero((samples[:, :-2] == samples[:, 1:-1]) & (samples[:, :-2] == samples[:, 2:]))
+        columns = starts * (run // 2)
+        for offset in range(1, run):
+            same = image[rows, columns + offset - 1] == image[rows, columns]
+            rows, columns = rows[same], columns[same]
+        marks[rows, columns] = True
+    if not seeds.any():
+        return None
+    return ndimage.binary_propagation(seeds, mask=np.isin(data, np.unique(data[seeds])))
+
+
+def _sharpness(data: np.ndarray) -> np.ndarray:
+    """Each inner pixel's excess over the mean of its four neighbours."""
+    around = data[:-2, 1:-1] + data[2:, 1:-1]
+    around += data[1:-1, :-2]
+    around += data[1:-1, 2:]
+    around *= -0.25
+    around += data[1:-1, 1:-1]
+    return around
+
+
+def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows and columns of the outliers that are sharper than any telescope's image of a point."""
+    stride = max(1, round(data.size**0.5 / 200))
+    bands = range(0, len(data) - 2, max(8, len(data) // 32))
+    sharp = robust_std(np.concatenate([_sharpness(data[top : top + 3]) for top in bands]))
+    least = max(12 * sharp, robust_std(data[::stride, ::stride]))
+    found = [
+        np.argwhere(np.abs(_sharpness(data[top : top + STRIP_ROWS + 2])) > least) + np.array([top + 1, 1])
+        for top in range(0, len(data) - 2, STRIP_ROWS)
+    ]
+    rows, columns = np.concatenate(found).T
+    dy, dx = np.mgrid[-2:3, -2:3].reshape(2, -1)
+    ring = np.maximum(abs(dy), abs(dx))
+
+    def median_of(radius: int) -> np.ndarray:
+        y = np.clip(rows[:, None] + dy[ring == radius], 0, data.shape[0] - 1)
+        x = np.clip(columns[:, None] + dx[ring == radius], 0, data.shape[1] - 1)
+        return np.median(data[y, x], axis=1)
+
+    # A real point lifts its neighbours by a good part of its own height. A spike or a track leaves them alone.
+    near = median_of(1)
+    height = np.abs(data[rows, columns] - near)
+    is_spike = (height > least) & (height > 4 * np.abs(near - median_of(2)))
+    return rows[is_spike], columns[is_spike]
+
+
+def fill_gaps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolate over the NaN within two pixels of data, and zero the rest. Also return where the rest are."""
+    missing = np.isnan(image)
+    if not missing.any():
+        return image, missing
+    image = np.where(missing, np.float32(0), image)
+    weight = ndimage.gaussian_filter((~missing).astype(np.float32), 0.6, radius=2)
+    smooth = ndimage.gaussian_filter(image, 0.6, radius=2)
+    np.divide(smooth, weight, out=image, where=missing & (weight > 0))
+    return image, weight == 0

@@ -1,0 +1,111 @@
+"""From an image to its magnetic bright points."""
+
+import os
+from functools import partial
+from typing import Any, Literal
+
+import astropy.units as u
+import numpy as np
+from scipy import ndimage
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.core.frame import as_frame
+from sunpy_features.core.measure import provenance
+from sunpy_features.mbp.catalogue import BrightPoints, measure_bright_points
+from sunpy_features.mbp.laplacian import SMALLEST_KM2, laplacian_mask
+from sunpy_features.mbp.photosphere import Photosphere, normalise
+from sunpy_features.mbp.tiling import score_in_tiles
+
+__all__ = ["detect_mbps"]
+
+
+def detect_mbps(
+    image: Any,
+    *,
+    method: Literal["transcnn", "laplacian"] = "transcnn",
+    scale: u.Quantity | None = None,
+    threshold: float | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+) -> BrightPoints:
+    """
+    Find the magnetic bright points in a high-resolution image of the photosphere.
+
+    Parameters
+    ----------
+    image : `~sunpy.map.GenericMap`, `~ndcube.NDCube` or array
+        Intensity in a continuum or a molecular band, at 0.005″ to 0.12″ per pixel. Gain and offset don't matter.
+    method : {"transcnn", "laplacian"}, optional
+        The MBP-TransCNN network, or Laplacian seeds with a dark-lane test and region growing.
+    scale : `~astropy.units.Quantity`, optional
+        The size of a pixel, for an image with no WCS. The result's sizes are then real, but its positions are not.
+    threshold : float, optional
+        The network's probability above which a pixel belongs to a bright point; by default 0.5.
+    weights : str or path-like, optional
+        Other weights for the network: a file, a registry name, or a URL that ends in ``#sha256=`` and its hash.
+    device : str, optional
+        Where the network runs, such as ``"cpu"``. By default a GPU, if there is one.
+
+    Returns
+    -------
+    `~sunpy_features.BrightPoints`
+        Sunspots, pores and the sky are left out. The catalogue is empty if nothing is found.
+
+    Raises
+    ------
+    `~sunpy_features.InputError`
+        If the image is too coarse to resolve bright points, smaller than a granule, constant or off the disc.
+
+    Examples
+    --------
+    >>> from sunpy_features import detect_mbps
+    >>> from sunpy_features.mbp import simulate_granulation
+    >>> mbps = detect_mbps(simulate_granulation(n_points=5).maps[0])
+    >>> len(mbps)
+    5
+    """
+    _check_options(method, threshold, weights, device)
+    frame = as_frame(image, scale=scale)
+    photosphere = normalise(frame.data, frame.grid.km_per_pixel, lambda x, y: frame.grid.locate(x, y).mu)
+    grids = {"image": frame.grid}
+    if method == "laplacian":
+        probability, meta = None, provenance(method, grids)
+        mask = score_in_tiles(photosphere, laplacian_mask) > 0.5
+    else:
+        threshold = 0.5 if threshold is None else float(threshold)
+        probability, sha256 = _run_network(photosphere, weights, device)
+        meta = provenance(method, grids, sha256, threshold=threshold)
+        mask = probability > threshold
+    footprints = _objects(mask, photosphere)
+    columns = measure_bright_points(frame, photosphere, footprints, probability)
+    layers = {} if probability is None else {"probability": probability}
+    return BrightPoints(frame.grid, footprints, columns, meta, frame.data, layers=layers)
+
+
+def _check_options(method: str, threshold: float | None, weights: object, device: object) -> None:
+    if method not in ("transcnn", "laplacian"):
+        raise InputError(f"There is no method {method!r} for bright points. Choose 'transcnn' or 'laplacian'.")
+    if method == "laplacian" and (threshold, weights, device) != (None, None, None):
+        raise InputError("`threshold`, `weights` and `device` are the network's. Drop them, or use method='transcnn'.")
+    if threshold is not None and not 0 < threshold < 1:
+        raise InputError(f"`threshold` is a probability, so it must lie between 0 and 1, not at {threshold}.")
+
+
+def _run_network(
+    photosphere: Photosphere, weights: str | os.PathLike[str] | None, device: str | None
+) -> tuple[np.ndarray, str]:
+    # These bring in torch, which the other method does without.
+    from sunpy_features.mbp.transcnn import load_network, predict
+
+    loaded = load_network(weights, device)
+    return score_in_tiles(photosphere, partial(predict, loaded.network)), loaded.sha256
+
+
+def _objects(mask: np.ndarray, photosphere: Photosphere) -> Footprints:
+    """The mask's connected parts, less specks and any that lie wholly on interpolated pixels."""
+    pixels = np.flatnonzero(mask)
+    labels = ndimage.label(mask, np.ones((3, 3)))[0].ravel()[pixels]
+    footprints = Footprints.from_pixels(pixels, labels, mask.shape)
+    observed = footprints.sum(np.isfinite(footprints.values(photosphere.data)))
+    return footprints.take((observed > 0) & (footprints.counts * np.prod(photosphere.km_per_pixel) >= SMALLEST_KM2))

@@ -1,0 +1,192 @@
+"""An image in units of its own granulation, so that gain, offset and wavelength matter little."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from skimage.filters import apply_hysteresis_threshold
+
+from sunpy_features.core.errors import InputError
+from sunpy_features.mbp.defects import fill_gaps, mask_defects, robust_std
+from sunpy_features.mbp.resampling import cell_means, interpolate, resize, smooth, working_zoom
+
+__all__ = ["Photosphere", "normalise"]
+
+COARSEST_KM = 87  # 0.12″ at 1 au
+FINEST_KM = 3.6  # 0.005″
+SMALLEST_FIELD_KM = 1000
+CELL_KM = 250
+LEAST_MU = 0.1
+
+
+@dataclass(frozen=True)
+class Photosphere:
+    """
+    An image with the statistics that normalise it. These are kept on coarse cells, to bound the memory.
+
+    Attributes
+    ----------
+    data : `numpy.ndarray`
+        The image, with NaN on its defects.
+    km_per_pixel : tuple of float
+        Along the rows' and the columns' axes.
+    cell : tuple of int
+        A cell's size in pixels.
+    level : `numpy.ndarray`
+        The local mean intensity of the granulation, by cell.
+    excluded : `numpy.ndarray`
+        True on the cells of sunspots, pores, dark borders and the sky.
+    contrast : float
+        The standard deviation of the granulation.
+    """
+
+    data: np.ndarray
+    km_per_pixel: tuple[float, float]
+    cell: tuple[int, int]
+    level: np.ndarray
+    excluded: np.ndarray
+    contrast: float
+
+    def _in_cells(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Turn pixel positions into fractional cell positions."""
+        return (rows + 0.5) / self.cell[0] - 0.5, (columns + 0.5) / self.cell[1] - 0.5
+
+    def level_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The granulation's mean intensity around some pixels."""
+        return ndimage.map_coordinates(self.level, self._in_cells(rows, columns), order=1, mode="nearest")
+
+    def window(self, rows: slice = slice(None), columns: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """Return a part of the image, normalised at the working scale, and its input pixels that can hold no MBP."""
+        y, x = self._in_cells(np.arange(self.data.shape[0])[rows], np.arange(self.data.shape[1])[columns])
+        # Interpolating only the cells under the window keeps the time linear in the frame's size.
+        top, left = max(0, int(y[0])), max(0, int(x[0]))
+        near = np.s_[top : int(y[-1]) + 2, left : int(x[-1]) + 2]
+        image = self.data[rows, columns] - interpolate(self.level[near], y - top, x - left)
+        image /= np.float32(self.contrast)
+        image, barred = fill_gaps(np.clip(image, -8, 16, out=image))
+        if self.excluded[near].any():
+            barred |= interpolate(self.excluded[near].astype(np.float32), y - top, x - left) > 0.5
+        shape = tuple(round(n * working_zoom(km)) for n, km in zip(image.shape, self.km_per_pixel, strict=True))
+        return resize(image, shape), barred
+
+
+def normalise(
+    data: np.ndarray,
+    km_per_pixel: tuple[float, float],
+    mu: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None,
+) -> Photosphere:
+    """
+    Measure an image's granulation, and find the parts that are not granulation.
+
+    Parameters
+    ----------
+    data : `numpy.ndarray`
+        Intensity in float32, with NaN where it is missing.
+    km_per_pixel : tuple of float
+        Along the rows' and the columns' axes.
+    mu : callable, optional
+        Gives the cosine of the heliocentric angle at pixel positions ``x, y``, and 0 off the disc.
+
+    Returns
+    -------
+    `Photosphere`
+    """
+    _check_sampling(data.shape, km_per_pixel)
+    data = mask_defects(data, min(km_per_pixel))
+    cell = (round(CELL_KM / km_per_pixel[0]), round(CELL_KM / km_per_pixel[1]))
+    cells = cell_means(data, cell)
+    cosines = np.ones(cells.shape) if mu is None else _cell_mu(mu, cells.shape, cell)
+    if not (cosines > LEAST_MU).any():
+        raise InputError("By its header, this image lies off the solar disc. Correct its pointing (CRVAL1, CRVAL2).")
+    known = np.isfinite(cells) & (cosines > LEAST_MU)
+    if known.sum() < 4 or np.ptp(cells[known]) == 0:
+        raise InputError("The image is constant or missing throughout. Pass an intensity image that shows granules.")
+    trend = _limb_darkening(cells, known, cosines)
+    cells = cells - trend
+    dark = _dark_cells(cells, known)
+    quiet = known & ~dark if (known & ~dark).sum() >= 4 else known
+    middle = np.median(cells[quiet])
+    level = middle + smooth(cells - middle, quiet, 2500 / CELL_KM)
+    # Counting the pixel noise keeps an image of noise alone from being stretched into peaks.
+    noise = robust_std(np.diff(data[:: max(1, len(data) // 32)], 2)) / 6**0.5
+    contrast = max(_clipped_std((cells - level)[quiet]), 2 * noise)
+    excluded = dark | ~(cosines > LEAST_MU)
+    return Photosphere(data, km_per_pixel, cell, (level + trend).astype(np.float32), excluded, contrast)
+
+
+def _check_sampling(shape: tuple[int, ...], km_per_pixel: tuple[float, float]) -> None:
+    if max(km_per_pixel) > COARSEST_KM:
+        raise InputError(
+            f"Pixels of {max(km_per_pixel):.0f} km can't resolve magnetic bright points, which are 100 to 300 km wide. "
+            f'Use a high-resolution image, with at most {COARSEST_KM} km (0.12") per pixel. If this is one, its pixel '
+            "scale is missing or wrong: pass its bare array with `scale=`."
+        )
+    if min(km_per_pixel) < FINEST_KM:
+        raise InputError(
+            f"Pixels of {min(km_per_pixel):.2g} km are finer than any solar telescope's. Check the pixel scale and its "
+            f'unit, or bin the image to at least {FINEST_KM} km (0.005") per pixel.'
+        )
+    if min(n * km for n, km in zip(shape, km_per_pixel, strict=True)) < SMALLEST_FIELD_KM:
+        raise InputError(
+            f"An image of {shape[0]} × {shape[1]} pixels at this scale is smaller than a granule, so bright points "
+            f"can't be told from their surroundings. Pass a field at least {SMALLEST_FIELD_KM} km across."
+        )
+
+
+def _cell_mu(
+    mu: Callable[[np.ndarray, np.ndarray], np.ndarray], shape: tuple[int, ...], cell: tuple[int, int]
+) -> np.ndarray:
+    """μ by cell. Away from the limb, a few transformed points and interpolation are enough."""
+    for step in (32, 2):
+        y, x = ((np.arange(0, n + step, step) + 0.5) * size - 0.5 for n, size in zip(shape, cell, strict=True))
+        lattice = mu(*np.meshgrid(x, y))
+        if lattice.min() > 0.3:
+            break
+    return interpolate(lattice, np.arange(shape[0]) / step, np.arange(shape[1]) / step)
+
+
+def _limb_darkening(cells: np.ndarray, known: np.ndarray, cosines: np.ndarray) -> np.ndarray:
+    """The intensity as a straight line in μ. It is steep enough to pass for a sunspot only near the limb."""
+    mu, values = cosines[known], cells[known]
+    if mu.min() > 0.5 or np.ptp(mu) < 0.02:
+        return np.full(cells.shape, np.median(values))
+    # The upper quartile of each ring is granulation even where a spot covers most of it.
+    rings = np.array_split(np.argsort(mu), min(12, len(mu)))
+    points = np.array([(np.median(mu[ring]), np.percentile(values[ring], 75)) for ring in rings])
+    return np.polynomial.Polynomial.fit(points[:, 0], points[:, 1], 1)(cosines)
+
+
+def _clipped_std(values: np.ndarray) -> float:
+    limit = 4 * (robust_std(values) or values.std())
+    return float(np.clip(values - np.median(values), -limit, limit).std())
+
+
+def _dark_cells(cells: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Find what is darker than granulation over more than a granule: sunspots, pores, dark borders and the sky."""
+    fine, broad = smooth(cells, known, 600 / CELL_KM), smooth(cells, known, 1600 / CELL_KM)
+    brighter = known & (broad >= np.percentile(broad[known], 60))
+    contrast = _clipped_std((cells - broad)[brighter])
+    # The quiet level is the brightest surroundings, less a slope that vignetting may have but a spot exceeds.
+    quiet = np.where(known, broad, -np.inf)
+    for _ in range(2):
+        fall = np.arange(len(quiet))[:, None] * (0.08 * contrast * CELL_KM / 1000)
+        downward = np.maximum.accumulate(quiet + fall) - fall
+        upward = np.maximum.accumulate((quiet - fall)[::-1])[::-1] + fall
+        quiet = np.maximum(downward, upward).T
+    depth = np.where(known, quiet - fine, 0)
+    if depth.max() <= 2.4 * contrast:
+        return np.zeros(cells.shape, bool)
+    dark = apply_hysteresis_threshold(depth, 1.4 * contrast, 2.4 * contrast)
+    # Closing takes in light bridges, and the bright filaments that break a penumbra's edge.
+    reach = 1000 / CELL_KM
+    grown = ndimage.distance_transform_edt(~dark) <= reach
+    closed = grown if grown.all() else ndimage.distance_transform_edt(grown) > reach
+    return _fill_small_holes(dark | closed)
+
+
+def _fill_small_holes(dark: np.ndarray) -> np.ndarray:
+    """Fill the bright islands within spots, but not the field within a dark border."""
+    holes, _ = ndimage.label(ndimage.binary_fill_holes(dark) & ~dark)
+    areas = np.bincount(holes.ravel())
+    return dark | ((holes > 0) & (areas[holes] < min((5000 / CELL_KM) ** 2, (~dark).sum() / 2)))

@@ -1,0 +1,165 @@
+"""One call that rebuilds the shipped weights, or trains on a user's own masks."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import astropy.units as u
+import numpy as np
+import torch
+
+import sunpy_features
+from sunpy_features.core.errors import InputError
+from sunpy_features.data import fetch
+from sunpy_features.io.atomic import refuse_existing
+from sunpy_features.mbp.scores import score_mbps
+from sunpy_features.mbp.training.batches import Crops, Source
+from sunpy_features.mbp.training.pairs import Pair, read_pair
+from sunpy_features.mbp.training.recipe import shipped_sources
+from sunpy_features.mbp.training.scenes import Scene
+from sunpy_features.mbp.transcnn import load_network, predict
+from sunpy_features.nn import TRANSCNN_PRESETS, Schedule, TransCNN, TransCNNConfig, choose_device, fit, save_weights
+from sunpy_features.nn.device import has_fast_bfloat16
+from sunpy_features.nn.imagenet import load_imagenet
+
+__all__ = ["train_mbp_network"]
+
+FROM_SCRATCH = Schedule(steps=16_000, learning_rate=4e-3, weight_decay=0.05, report_every=500)
+FINE_TUNING = Schedule(steps=300, learning_rate=5e-4, report_every=50)
+PUBLISHED = Schedule(steps=100_000, learning_rate=0.01, weight_decay=1e-4, optimizer="sgd", report_every=1000)
+
+
+def train_mbp_network(
+    output: str | os.PathLike[str],
+    *,
+    data: str | os.PathLike[str] | None = None,
+    pairs: Sequence[Pair] | None = None,
+    validation: Sequence[Pair] | None = None,
+    scale: u.Quantity | None = None,
+    weights: str | os.PathLike[str] | None = None,
+    preset: str | TransCNNConfig = "compact",
+    steps: int | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> list[dict[str, float]]:
+    """
+    Train MBP-TransCNN, and write weights for `~sunpy_features.detect_mbps`.
+
+    A checkpoint is kept beside ``output`` until the run ends. The same call resumes an interrupted run from it.
+
+    Parameters
+    ----------
+    output : path-like
+        The ``.safetensors`` file to write.
+    data : path-like, optional
+        The folder of observations from which the shipped weights are built; see :doc:`/training_mbps`.
+    pairs : sequence of (path, path), optional
+        Your own images and masks, as FITS or PNG files, in place of ``data``. A mask is positive on bright points,
+        and NaN or negative where it is unknown.
+    validation : sequence of (path, path), optional
+        Pairs to score at each checkpoint.
+    scale : `~astropy.units.Quantity`, optional
+        The pixel size of the images whose files give none.
+    weights : str or path-like, optional
+        Weights to fine-tune. With ``pairs`` and the ``"compact"`` preset, the default is the shipped ones.
+    preset : {"compact", "paper"} or `~sunpy_features.nn.TransCNNConfig`, optional
+        The network to train when there are no weights to start from. ``"paper"`` starts from ImageNet weights, a
+        download of 450 MB, and uses the paper's optimiser.
+    steps : int, optional
+        The number of batches: by default 300 to fine-tune, 16,000 from scratch and 100,000 for ``"paper"``.
+    seed : int, optional
+        Fixes the training data, the initial weights and every batch.
+    device : str, optional
+        By default a GPU, if there is one.
+    overwrite : bool, optional
+        Replace ``output`` if it exists.
+    progress : bool, optional
+        Show a progress bar.
+
+    Returns
+    -------
+    list of dict
+        For each checkpoint: ``step``, ``loss`` and, with validation scenes, their pixel ``f1``.
+    """
+    output = Path(output)
+    if not overwrite:
+        refuse_existing(output)
+    if (data is None) == (not pairs):
+        raise InputError("Give either `pairs`, your own images and masks, or `data`, the folder of observations.")
+    if weights is not None and preset != "compact":
+        raise InputError("`weights` bring their own architecture. Drop `preset`, or drop `weights`.")
+    if isinstance(preset, str) and preset not in TRANSCNN_PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from {list(TRANSCNN_PRESETS)}.")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    target = choose_device(device)
+    sources, held_out = shipped_sources(Path(data), seed) if data is not None else (_own_sources(pairs, scale), [])
+    held_out = [read_pair(pair, scale) for pair in validation] if validation else held_out
+
+    if weights is not None or (pairs and preset == "compact"):
+        loaded = load_network(weights, "cpu")
+        network, start, schedule = copy.deepcopy(loaded.network), loaded.sha256, FINE_TUNING
+    else:
+        network, start, schedule = _fresh_network(preset, seed, progress)
+    steps = schedule.steps if steps is None else steps
+    schedule = replace(schedule, steps=steps, seed=seed, bfloat16=has_fast_bfloat16(target))
+    fingerprint = _fingerprint(sources, start)
+    # Named by its data, so that a run on other data never resumes it.
+    checkpoint = output.with_name(f"{output.name}.{fingerprint[:8]}.checkpoint")
+    history = fit(
+        network.to(target),
+        partial(Crops(sources).loss, network),
+        schedule,
+        validate=partial(_validate, network, held_out) if held_out else None,
+        checkpoint=checkpoint,
+        progress=progress,
+    )
+    provenance = {
+        "version": sunpy_features.__version__,
+        "start": start,
+        "data": [[Path(path).name for path in pair] for pair in pairs] if pairs else "the shipped recipe",
+        "data_sha256": fingerprint,
+        "schedule": asdict(schedule),
+        "last_report": history[-1],
+    }
+    save_weights(network, output, provenance, half=True, overwrite=overwrite)
+    checkpoint.unlink()
+    return history
+
+
+def _own_sources(pairs: Sequence[Pair] | None, scale: u.Quantity | None) -> list[Source]:
+    scenes = [read_pair(pair, scale) for pair in pairs or ()]
+    if not any(scene.target.any() for scene in scenes):
+        raise InputError("No mask marks a bright point. Masks must be positive on bright points, and 0 elsewhere.")
+    if all(scene.target.mean() > 0.5 for scene in scenes):
+        raise InputError("The masks mark most of each image. Make them positive on bright points, and 0 elsewhere.")
+    return [Source(scene.image.size, [scene]) for scene in scenes]
+
+
+def _fresh_network(preset: str | TransCNNConfig, seed: int, progress: bool) -> tuple[TransCNN, str, Schedule]:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network = TransCNN(TRANSCNN_PRESETS[preset] if isinstance(preset, str) else preset)
+    if preset != "paper":
+        return network, "random", FROM_SCRATCH
+    files = (fetch(f"imagenet_{name}.safetensors", progress=progress) for name in ("resnet50", "vit_b16"))
+    load_imagenet(network, *files)
+    return network, "ImageNet", PUBLISHED
+
+
+def _fingerprint(sources: list[Source], start: str) -> str:
+    digest = hashlib.sha256(start.encode())
+    for scene in (scene for source in sources for scene in source.scenes):
+        digest.update(np.stack([scene.image, scene.target, scene.weight]).tobytes())
+    return digest.hexdigest()
+
+
+def _validate(network: TransCNN, scenes: list[Scene]) -> dict[str, float]:
+    found = np.concatenate([predict(network, scene.image)[scene.weight > 0] > 0.5 for scene in scenes])
+    truth = np.concatenate([scene.target[scene.weight > 0] > 0.5 for scene in scenes])
+    return {"f1": score_mbps(found[None], truth[None]).f1}
