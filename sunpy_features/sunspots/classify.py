@@ -33,7 +33,7 @@ def classify_sunspot_groups(
     groups = measure_groups(pair, spots, poles, group_spots(pair, spots, poles))
     classes = groups.columns["measured_class"]
     probabilities = (classes[:, None] == np.array(list(HaleClass))).astype(float)
-    score = 1 / (1 + (0.07 / groups.depth) ** 4)
+    score = np.array([e.score for e in groups.evidence])
     columns = groups.columns | {"hale_class": classes, "score": score} | dict(zip(PROBABILITY_COLUMNS, probabilities.T))
     meta = provenance(method, {"continuum": pair.grid, "magnetogram": pair.field_grid}, threshold=threshold)
     found = SunspotGroups(pair.grid, groups.footprints, columns, meta, pair.intensity, tables=groups.tables)

@@ -18,7 +18,7 @@ from sunpy_features.sunspots.magnetic import measure_magnetism
 from sunpy_features.sunspots.pair import Pair
 from sunpy_features.sunspots.poles import USH_PER_KM2, Poles
 from sunpy_features.sunspots.rules import Evidence, weigh_evidence
-from sunpy_features.sunspots.spots import UMBRA, Spots
+from sunpy_features.sunspots.spots import LEAST_DEPTH, UMBRA, Spots
 
 __all__ = ["Groups", "measure_groups"]
 
@@ -39,8 +39,6 @@ class Groups(NamedTuple):
     columns: dict[str, Any]
     tables: dict[str, QTable]
     evidence: list[Evidence]
-    #: The visibility of each group's most visible spot.
-    depth: np.ndarray
 
 
 def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) -> Groups:
@@ -62,7 +60,9 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
     at = members.pixels
     footprints = Footprints(spots.footprints.pixels[at], members.offsets, pair.grid.shape)
     placed = Surface(spots.surface.vectors[at], spots.surface.mu[at]), spots.area[at]
-    columns = base_columns(Frame(pair.intensity, pair.grid), footprints, placed=placed)
+    # A pore at the limit of detection comes and goes, so it must hardly move the centre.
+    weights = np.clip(spots.depth[at] - LEAST_DEPTH, 0.001, 0.15)
+    columns = base_columns(Frame(pair.intensity, pair.grid), footprints, weights, placed)
     columns["flags"] |= _field_flags(pair, footprints)
 
     evidence, rows = [], []
@@ -86,7 +86,7 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
         "measured_class": np.array([each.hale_class for each in evidence], dtype="U16"),
     }
     tables = {"spots": _spot_table(poles, group), "delta_pairs": _delta_table(evidence)}
-    return Groups(footprints, columns, tables, evidence, footprints.reduce(np.maximum, spots.depth[at]))
+    return Groups(footprints, columns, tables, evidence)
 
 
 def _field_flags(pair: Pair, footprints: Footprints) -> np.ndarray:

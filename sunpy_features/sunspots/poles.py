@@ -14,8 +14,9 @@ from sunpy_features.sunspots.spots import UMBRA, Spots
 __all__ = ["USH_PER_KM2", "Poles", "find_poles", "radius_degrees"]
 
 USH_PER_KM2 = (u.km**2).to(uSH)
-# The furthest from the vertical that the field leans, away from a spot's middle, in degrees.
-_UMBRAL_LEAN, _PENUMBRAL_LEAN = 50, 70
+# The furthest that a spot's field leans outward from the vertical, in degrees, against intensity: brighter is flatter.
+_LEAN = (0.35, 0.6), (55, 78)
+_RIM_LEAN = 68
 _UMBRAL_GAUSS = 2500
 
 
@@ -63,29 +64,36 @@ def find_poles(spots: Spots, grid: Grid) -> Poles:
         np.sign(field).astype(int),
         members.sum(area * (spots.intensity[at] < UMBRA)),
         whole[spot] * core_area / np.bincount(spot, core_area)[spot],
-        members.reduce(np.maximum, spots.depth[at]),
+        # A large neighbour's blur must not make a faint pore look dark.
+        members.reduce(np.maximum, np.minimum(spots.depth[at], 0.7 * (1 - spots.intensity[at]))),
     )
-    false = _is_projection(poles, np.abs(field), spots.core[first], grid)
+    lean = np.radians(np.interp(members.mean(spots.intensity[at]), *_LEAN))
+    false = _is_projection(poles, np.abs(field), lean, spots.core[first], grid)
     return poles._replace(polarity=np.where(false, -poles.polarity, poles.polarity))
 
 
-def _is_projection(poles: Poles, gauss: np.ndarray, core: np.ndarray, grid: Grid) -> np.ndarray:
+def _is_projection(poles: Poles, gauss: np.ndarray, lean: np.ndarray, core: np.ndarray, grid: Grid) -> np.ndarray:
     """
     Find the poles whose sign is explained by a neighbour's field leaning away from the observer.
 
     A spot's field fans outward. On the limb side it can lean past the perpendicular to the line of sight, and so
     show the wrong sign. A radial field doesn't, and is told apart by being too strong for that.
     """
-    reach = 1.3 * radius_degrees(poles.area) + 0.3
+    # Toward the limb a resolution element covers more ground, and the false part of a spot grows to half of it.
+    mu = np.maximum(np.sum(poles.vectors * grid.sight_lines(poles.vectors), axis=-1), 0.1)
+    reach = 1.3 * radius_degrees(poles.area) + 0.25 / mu
     near = poles.vectors @ poles.vectors.T > np.cos(np.radians(reach))[:, None]
     one_core = core[:, None] == core
-    small = poles.area < poles.area[:, None] * np.where(one_core, 2, 0.3)
-    parent, child = np.nonzero((near | one_core) & small & (poles.polarity[:, None] != poles.polarity))
+    share = poles.area / poles.area[:, None]
+    suspect = near & (share < np.interp(mu, (0.25, 0.6), (1.5, 0.3))) | one_core & (share < 2)
+    parent, child = np.nonzero(suspect & (poles.polarity[:, None] != poles.polarity))
+    # A thin rim of its parent's own umbra may be dark and still lie nearly flat.
+    rim = one_core[parent, child] & (share[parent, child] < 0.3)
+    lean = np.maximum(lean[child], rim * np.radians(_RIM_LEAN))[:, None]
 
     up = poles.vectors[child]
     outward = sphere.normalise(up - poles.vectors[parent])
-    lean = np.radians(np.where(poles.umbral_area[child] > 0.1 * poles.area[child], _UMBRAL_LEAN, _PENUMBRAL_LEAN))
-    direction = np.cos(lean)[:, None] * up + np.sin(lean)[:, None] * outward
+    direction = np.cos(lean) * up + np.sin(lean) * outward
     seen = np.sum(direction * grid.sight_lines(up), axis=-1)
     false = np.zeros(len(core), dtype=bool)
     false[child[(seen < 0) & (gauss[child] < 300 - _UMBRAL_GAUSS * seen)]] = True

@@ -15,9 +15,10 @@ __all__ = ["DeltaPair", "Evidence", "weigh_evidence"]
 _DELTA_DEGREES = 2
 _DELTA_UMBRA = 2.0  # millionths of the hemisphere; anything smaller is a knot in the penumbra
 _DELTA_PENUMBRA = 0.4  # the least part of the spot that is penumbra, which tells it from two pores that touch
-_SECOND_POLARITY_DEPTH = 0.06
-_MISPLACED_AREA, _MISPLACED_SHARE = 4.0, 0.02
-_IRREGULAR_SHARE = 0.3
+_REPORTED_DEPTH = 0.075
+_SECOND_POLARITY_DEPTH = 0.045
+_MISPLACED_AREA, _MISPLACED_SHARE = 2.0, 0.008
+_IRREGULAR_AREA, _IRREGULAR_SHARE = 20.0, 0.3
 _DIRECTIONS = np.stack([np.cos(np.radians(np.arange(0, 360, 5))), np.sin(np.radians(np.arange(0, 360, 5)))])
 
 
@@ -39,17 +40,23 @@ class Evidence(NamedTuple):
     area: float
     #: The area of the polarity that has less.
     minority_area: float
-    #: How visible the less visible polarity is.
+    #: How visible the most visible spot is, and the most visible of the other polarity.
+    depth: float
     minority_depth: float
     #: The area that the best dividing line leaves on the wrong side.
     misplaced_area: float
     delta_pairs: list[DeltaPair]
 
     @property
+    def score(self) -> float:
+        """How surely an observer would report the group, from 0 to 1. A faint pair counts for more than a lone pore."""
+        return 1 / (1 + (_REPORTED_DEPTH / (self.depth + 0.6 * self.minority_depth)) ** 4)
+
+    @property
     def margins(self) -> np.ndarray:
         """How far past each limit the group is, as a ratio: for bipolar, for gamma, for irregular and for delta."""
         mixed = self.misplaced_area / max(_MISPLACED_AREA, _MISPLACED_SHARE * self.area)
-        irregular = min(self.misplaced_area / self.area / _IRREGULAR_SHARE, mixed / 4)
+        irregular = min(self.misplaced_area / self.area / _IRREGULAR_SHARE, self.misplaced_area / _IRREGULAR_AREA)
         delta = max((min(pair.positive_area, pair.negative_area) for pair in self.delta_pairs), default=0)
         return np.array([self.minority_depth / _SECOND_POLARITY_DEPTH, mixed, irregular, delta / _DELTA_UMBRA])
 
@@ -69,6 +76,7 @@ def weigh_evidence(poles: Poles, spots: Spots) -> Evidence:
     return Evidence(
         float(poles.area.sum()),
         float(min(poles.area[sign].sum() for sign in signs)),
+        float(poles.depth.max()),
         float(min(poles.depth[sign].max(initial=0) for sign in signs)),
         _misplaced_area(poles),
         _delta_pairs(poles, spots),
@@ -80,8 +88,8 @@ def _misplaced_area(poles: Poles) -> float:
     plane = np.stack(sphere.tangent_axes(sphere.normalise(poles.vectors.sum(axis=0))), axis=-1)
     order = np.argsort(poles.vectors @ plane @ _DIRECTIONS, axis=0)
     # With the line after the k-th pole, the wrong ones are the positive before it and the negative after it.
-    wrong = poles.area[poles.polarity < 0].sum() + np.cumsum((poles.area * poles.polarity)[order], axis=0)
-    return max(float(wrong.min()), 0)
+    gains = np.cumsum((poles.area * poles.polarity)[order], axis=0)
+    return abs(round(float(poles.area[poles.polarity < 0].sum() + gains.min(initial=0)), 9))
 
 
 def _delta_pairs(poles: Poles, spots: Spots) -> list[DeltaPair]:

@@ -11,7 +11,17 @@ from sunpy_features.core.grid import Grid, Surface
 from sunpy_features.core.measure import place
 from sunpy_features.sunspots.pair import Pair
 
-__all__ = ["FIELD_CLIP", "PENUMBRA", "UMBRA", "Spots", "bin_image", "find_spots", "search_factor", "smooth"]
+__all__ = [
+    "FIELD_CLIP",
+    "LEAST_DEPTH",
+    "PENUMBRA",
+    "UMBRA",
+    "Spots",
+    "bin_image",
+    "find_spots",
+    "search_factor",
+    "smooth",
+]
 
 #: Outer edges, as fractions of the quiet Sun's intensity.
 PENUMBRA, UMBRA = 0.89, 0.65
@@ -21,7 +31,8 @@ FIELD_CLIP = 250
 SEARCH_PIXEL = 0.12
 _SEARCH_BLUR = 0.125  # degrees; leaves under 1% of granulation
 _EDGE_BLUR = 0.04  # degrees; keeps intergranular lanes out of the outlines
-_LEAST_DEPTH = 0.045
+#: The faintest spot that counts; see `Spots`.
+LEAST_DEPTH = 0.04
 _LEAST_GAUSS = 90
 _MOST_SPOTS = 3000
 _EIGHT = np.ones((3, 3), dtype=bool)
@@ -64,6 +75,9 @@ def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
     """Blur a small image, first bridging gaps such as lost rows. Wider holes stay NaN."""
     missing = np.isnan(image)
     if not missing.any():
+        if sigma < 0.55:  # so narrow a Gaussian, once sampled, blurs far less than it should
+            taps = [sigma**2 / 2, 1 - sigma**2, sigma**2 / 2]
+            return ndimage.correlate1d(ndimage.correlate1d(image, taps, 0), taps, 1)
         return ndimage.gaussian_filter(image, sigma, mode="nearest", truncate=3)
     if missing.all():
         return image
@@ -79,21 +93,24 @@ def find_spots(pair: Pair) -> Spots:
     depth = 1 - bin_image(pair.intensity, factor)
     depth[np.isnan(depth)] = 0
     depth = ndimage.gaussian_filter(depth, _SEARCH_BLUR / (pixel * factor), truncate=2.5)
-    seeds = np.nonzero(depth > _LEAST_DEPTH)
-    patches, count = ndimage.label(depth > 0.6 * _LEAST_DEPTH, _EIGHT)
+    seeds = np.nonzero(depth > LEAST_DEPTH)
+    patches, count = ndimage.label(depth > 0.6 * LEAST_DEPTH, _EIGHT)
 
-    # Coarse pixels dilute a spot's field. A seed with no field measured is kept, for its group to be flagged.
-    least_gauss = _LEAST_GAUSS * min(1, 0.25 / max(pixel, (pair.field_grid or pair.grid).degrees_per_pixel))
-    magnetic = ~(np.abs(pair.field[tuple(axis * factor + factor // 2 for axis in seeds)]) < least_gauss / 2)
-    chosen = np.unique(patches[seeds][magnetic])
+    # Coarse pixels dilute a spot's field, and toward the limb less of it lies along the line of sight.
+    dilution = min(1, 0.25 / max(pixel, (pair.field_grid or pair.grid).degrees_per_pixel))
+    every = slice(factor // 2, None, factor)
+    least_gauss = _LEAST_GAUSS * dilution * np.clip(pair.grid.mu_image(every, every)[seeds] / 0.6, 0.3, 1)
+    # A seed with no field measured is kept, for its group to be flagged.
+    magnetic = ~(np.abs(pair.field[every, every][seeds]) < least_gauss / 2)
+    chosen, first = np.unique(patches[seeds][magnetic], return_index=True)
     if len(chosen) > _MOST_SPOTS:
         raise InputError(f"There are over {_MOST_SPOTS} dark magnetic patches, so the maps are noise. Check the files.")
 
     boxes = ndimage.find_objects(patches, count)
     parts = [np.empty((7, 0))]
-    for label in chosen:
+    for label, gauss in zip(chosen, least_gauss[magnetic][first], strict=True):
         box = tuple(slice(max(0, side.start - 3), side.stop + 3) for side in boxes[label - 1])
-        part = _outline(pair, factor, box, patches[box], label, depth[box], least_gauss)
+        part = _outline(pair, factor, box, patches[box], label, depth[box], gauss)
         part[4:] += (part[4:] > 0) * label * 2.0**20  # numbers that no other patch has
         parts.append(part)
     table = np.concatenate(parts, axis=1)
@@ -113,8 +130,7 @@ def _outline(
     depth: np.ndarray,
     least_gauss: float,
 ) -> np.ndarray:
-    """Outline one patch's spots at full resolution. The rows are pixel, intensity, field, depth, spot, core and pole."""
-    # A box that reaches the last binned pixel takes in the unbinned remainder too.
+    """Outline one patch's spots at full resolution, as rows: pixel, intensity, field, depth, spot, core, pole."""
     window = tuple(slice(side.start * factor, side.stop * factor) for side in box)
     sigma = _EDGE_BLUR / pair.grid.degrees_per_pixel
     intensity = smooth(pair.intensity[window], sigma)
@@ -129,15 +145,15 @@ def _outline(
     spot, count = ndimage.label(own & (intensity < max(PENUMBRA, (1 + darkest) / 2)), _EIGHT)
 
     y, x = np.nonzero(spot)
-    index, values = spot[y, x], intensity[y, x]
+    index, values = spot[y, x], intensity[y, x].astype(float)
     darkest, deepest = np.ones(count + 1), np.zeros(count + 1)
     np.minimum.at(darkest, index, values)
-    np.maximum.at(deepest, index, depth[y, x])
+    np.maximum.at(deepest, index, depth[y, x].astype(float))
     in_core = values <= np.maximum(UMBRA, darkest + 0.35 * (1 - darkest))[index]
     strength = np.minimum(np.abs(field[y, x]), FIELD_CLIP)
     measured = in_core & np.isfinite(strength)
     total, number = (np.bincount(index[measured], weights, count + 1) for weights in (strength[measured], None))
-    keep = ((deepest > _LEAST_DEPTH) & (total >= least_gauss * number))[index]
+    keep = ((deepest > LEAST_DEPTH) & (total >= least_gauss * number))[index]
 
     cores = np.zeros(spot.shape, dtype=bool)
     cores[y, x] = in_core
