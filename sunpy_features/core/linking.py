@@ -78,7 +78,7 @@ class Linker:
         self.events: list[Event] = []
 
     def add(self, time: float, points: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
-        """Link a frame's ``count`` features, given their ``points`` and each point's ``owner``. Returns their tracks."""
+        """Link a frame's ``count`` features, given their ``points`` and each one's ``owner``, to tracks."""
         new = _Cloud(self._frames, time, points, owner, np.full(count, -1))
         self._frames += 1
         recent = [

@@ -124,8 +124,11 @@ def _from_hek(table: Table, searched: TimeRange | None) -> QTable:
         start, peak, end = (_hek_time(row.get(f"event_{key}time")) for key in ("start", "peak", "end"))
         number = row["ar_noaanum"]
         number = 0 if number is None or np.ma.is_masked(number) or number != number else int(number)
+        if np.isnat(start):
+            raise InputError(f"A {row['fl_goescls']} flare in this HEK table has no start time. Remove its row.")
+        day = datetime.date.fromisoformat(str(start)[:10])
         goes_class = str(row["fl_goescls"]).strip().upper()
-        flares.append(_Flare(start, peak, end, goes_class, _region(number, start.item().date())))
+        flares.append(_Flare(start, peak, end, goes_class, _region(number, day)))
     starts = [flare.start for flare in flares]
     if searched is not None:
         # Only whole days count as covered. A search that ends at 23:59 means its last day too.

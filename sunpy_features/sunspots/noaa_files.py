@@ -1,6 +1,7 @@
 """What NOAA's daily text products share: how they are distributed, and how they number regions."""
 
 import datetime
+import gzip
 import os
 import tarfile
 import zlib
@@ -47,7 +48,9 @@ def _archive_texts(path: Path, product: str) -> list[tuple[str, str]]:
                 for member in archive
                 if _is_product(Path(member.name).name, product) and (file := archive.extractfile(member))
             ]
-    except (tarfile.TarError, EOFError, zlib.error) as error:
+            if archive.fileobj:
+                archive.fileobj.read(-1)  # gzip checks its checksum only at the very end
+    except (tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"The archive {path} is damaged or cut short. Download it again.") from error
     if not texts:
         raise InputError(f"The archive {path} has no file with {product!r} in its name.")

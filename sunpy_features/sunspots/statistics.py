@@ -55,7 +55,7 @@ def monthly_counts(groups: Table) -> QTable:
         Missing days are not filled in.
     """
     classes = class_column(groups)
-    times = Time(groups["time"]).utc.datetime64.astype("datetime64[ms]")
+    times = np.array(Time(groups["time"]).utc.isot, dtype="datetime64[ms]")
     # Frames with no groups have no rows, so they are known only from the table's metadata.
     listed = groups.meta.get("times", groups.meta.get("days"))
     frames = np.unique(times if listed is None else np.array(listed, dtype="datetime64[ms]"))

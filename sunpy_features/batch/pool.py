@@ -1,0 +1,112 @@
+"""Run jobs here, on local processes or on a Dask cluster, with few enough in flight that memory stays flat."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any, TypeVar
+
+from sunpy_features.core.errors import InputError
+
+Item = TypeVar("Item")
+#: Each item with its result, or with ``lost`` if the worker that ran it died.
+Results = Generator[tuple[Any, Any], None, None]
+
+
+def cpu_count() -> int:
+    """The cores that this process may use, which in a container or a batch queue is not all of them."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run_locally(work: Callable[[Item], Any], items: Sequence[Item], workers: int, lost: Any) -> Results:
+    """Run on a pool of processes, or in this one if one worker is asked for."""
+    if workers == 1:
+        yield from ((item, work(item)) for item in items)
+        return
+    waiting = deque(items)
+    suspects: deque[Item] = deque()
+    while waiting or suspects:
+        # A death breaks the whole pool. What was in flight then runs singly, to find the item that did it.
+        queue, size = (suspects, 1) if suspects else (waiting, min(workers, len(waiting)))
+        with _start_pool(size) as pool:
+            broken = []
+            for item, future in _in_flight(pool, work, queue, 1 if suspects else 2 * size):
+                if isinstance(future.exception(), BrokenProcessPool):
+                    broken.append(item)
+                else:
+                    yield item, future.result()
+        if queue is suspects:
+            yield from ((item, lost) for item in broken)
+        else:
+            suspects.extend(broken)
+
+
+def run_on_dask(work: Callable[[Item], Any], items: Sequence[Item], client: Any, lost: Any) -> Results:
+    """Run on a cluster, given its client or its scheduler's address. Dask itself reruns a dead worker's jobs."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise InputError("Running on a cluster needs Dask: pip install 'sunpy-features[dask]'.") from error
+    with ExitStack() as stack:
+        if isinstance(client, str):
+            client = stack.enter_context(Client(client, set_as_default=False))
+        # Enough queued work to make a cluster that scales by its load grow.
+        limit = max(4 * sum(client.nthreads().values()), 64)
+        for item, future in _in_flight(client.get_executor(pure=False), work, deque(items), limit):
+            yield item, lost if isinstance(future.exception(), KilledWorker) else future.result()
+
+
+def _in_flight(
+    executor: Executor, work: Callable[[Item], Any], queue: deque[Item], limit: int
+) -> Iterator[tuple[Item, Future]]:
+    """Take items off the queue and yield them as they finish, until it is empty or the pool breaks."""
+    running: dict[Future, Item] = {}
+    try:
+        while True:
+            try:
+                for item in list(islice(queue, limit - len(running))):
+                    running[executor.submit(work, item)] = item
+                    queue.popleft()
+            except BrokenProcessPool:
+                limit = len(running)
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _start_pool(size: int) -> ProcessPoolExecutor:
+    # Not forked: a fork of a process that has run torch can hang.
+    context = multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(size, context, _start_worker, (max(1, cpu_count() // size),))
+    # One idle task each, so that the workers start side by side.
+    if any(future.exception() for future in [pool.submit(os.getpid) for _ in range(size)]):
+        pool.shutdown()
+        raise RuntimeError(
+            "The worker processes could not start. In a script, put the call under "
+            "`if __name__ == '__main__':`, or pass workers=1."
+        )
+    return pool
+
+
+def _start_worker(threads: int) -> None:
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, str(threads))
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A pool's workers would otherwise wait for ever after their caller is killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
