@@ -16,3 +16,5 @@ from .statistics import plot_noaa_comparison as plot_noaa_comparison
 from .track import track_sunspot_groups as track_sunspot_groups
 from .tracks import SunspotTrack as SunspotTrack
 from .tracks import SunspotTracks as SunspotTracks
+from .composite import composite_image as composite_image
+from .training import train_sunspot_network as train_sunspot_network

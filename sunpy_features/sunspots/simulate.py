@@ -1,6 +1,7 @@
 """Simulated continuum images and magnetograms of the whole disc, with the truth about their groups."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import astropy.units as u
@@ -15,7 +16,14 @@ from sunpy.time import parse_time
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.units import uSH
 from sunpy_features.sunspots.hale import HaleClass
-from sunpy_features.sunspots.simulate_layout import FREQUENCY, Layout, define_class, draw_classes, place_layouts
+from sunpy_features.sunspots.simulate_layout import (
+    FREQUENCY,
+    Layout,
+    define_class,
+    draw_classes,
+    draw_layout,
+    place_layouts,
+)
 from sunpy_features.sunspots.simulate_surface import STEP, Patch, paint, textures
 
 __all__ = ["SimulatedSun", "simulate_sunspots"]
@@ -141,14 +149,13 @@ def render(
     rng: np.random.Generator,
     layouts: Sequence[Layout],
     camera: Camera,
-    stamps: Sequence[tuple[float, np.ndarray]] = (),
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The flattened intensity, the line-of-sight field and μ, north up. One seed gives one Sun at every size."""
     noise = np.random.default_rng(rng.integers(2**63))
     surface = camera.surface()
     images = _quiet_sun(rng, *surface)
     for layout in layouts:
-        _project(paint(rng, layout, stamps), layout, camera, surface, images)
+        _project(paint(rng, layout), layout, camera, surface, images)
     (contrast, field), mu = images, surface[2]
     # Granules are about 0.1° wide, so they average away in larger pixels.
     granules = ndimage.gaussian_filter(noise.standard_normal(mu.shape, np.float32), 0.04 / camera.degrees_per_pixel)
@@ -228,7 +235,7 @@ def simulate_sunspots(
     names = list(groups) if np.iterable(groups) else draw_classes(rng, count, FREQUENCY)  # type: ignore[arg-type]
     if unknown := set(names) - set(HaleClass):
         raise InputError(f"{sorted(unknown)} are not Mount Wilson classes. Choose from {list(FREQUENCY)}.")
-    layouts = place_layouts(rng, [*names, None, None, None], cycle)
+    layouts = place_layouts(rng, [*names, None, None, None], partial(draw_layout, cycle=cycle))
     spotted = [layout for layout in layouts if layout.spots]
     if len(spotted) < len(names):
         raise InputError(f"Only {len(spotted)} of the {len(names)} groups fit on the disc. Ask for fewer.")

@@ -1,6 +1,6 @@
 """Where simulated spots lie, and the class that the Mount Wilson definition gives them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,12 +55,17 @@ class Spot:
 
 @dataclass(frozen=True)
 class Layout:
-    """A group, or a plage if it has no spots. The plage's poles are ``(x, y, radius, polarity)``."""
+    """
+    A group, or a plage if it has no spots. The plage's poles are ``(x, y, radius, polarity)``.
+
+    A group cut from a real image has a ``picture``, which gives its darkness at any x and y.
+    """
 
     lon: float
     lat: float
     spots: tuple[Spot, ...]
     plage: tuple[tuple[float, float, float, int], ...]
+    picture: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None
 
     @property
     def extent(self) -> np.ndarray:
@@ -101,6 +106,17 @@ def define_class(spots: tuple[Spot, ...]) -> HaleClass:
     return HaleClass(name + "-delta" * delta)
 
 
+def is_plain(spots: tuple[Spot, ...]) -> bool:
+    """Whether a group is clearly on one side of the limits of βγ and γ."""
+    share = mixing(spots)
+    return min(abs(share - _BETA_GAMMA), abs(share - _GAMMA)) > _BORDERLINE
+
+
+def plage_size(rng: np.random.Generator, separation: float) -> float:
+    """Draw the radius of the plage around each of two poles, in degrees."""
+    return min(rng.uniform(0.9, 2.2) + 0.2 * separation, 4.2)
+
+
 class _Spots(list[Spot]):
     """A group in the making, along the x axis with its positive leader to the west."""
 
@@ -130,7 +146,7 @@ class _Spots(list[Spot]):
 
     def add_delta(self, host: Spot, direction: float) -> None:
         """Press an umbra of the other polarity into a spot's penumbra."""
-        area = max(host.area * self.rng.uniform(0.12, 0.9), 18)
+        area = max(host.area * self.rng.uniform(0.2, 0.95) ** 2, 18)
         distance = min((host.radius + radius_of(area)) * self.rng.uniform(0.55, 0.8), 1.95)
         x, y = host.x + distance * np.cos(direction), host.y + distance * np.sin(direction)
         spot = Spot(x, y, area, -host.polarity, host.penumbra)
@@ -198,11 +214,9 @@ def draw_layout(rng: np.random.Generator, name: str | None, lon: float, lat: flo
     smallest = 1.3 / max(np.cos(np.radians(lon)) * np.cos(np.radians(lat)), 0.3)
     while True:
         spots, separation = _draw_spots(rng, name or "alpha", smallest)
-        share = mixing(tuple(spots))
-        clear = min(abs(share - _BETA_GAMMA), abs(share - _GAMMA)) > _BORDERLINE
-        if clear and define_class(tuple(spots)) == (name or "alpha"):
+        if is_plain(tuple(spots)) and define_class(tuple(spots)) == (name or "alpha"):
             break
-    size = min(rng.uniform(0.9, 2.2) + 0.2 * separation, 4.2)
+    size = plage_size(rng, separation)
     lead = spots[0].x if name in ("alpha", None) else separation / 2
     poles = [(lead, 0.0, size * rng.uniform(0.6, 1.2), 1), (lead - separation, 0.0, size * rng.uniform(0.8, 1.4), -1)]
     # Hale: the northern leader is positive in odd cycles. A few groups in a hundred break the law.
@@ -232,8 +246,8 @@ def _are_apart(a: np.ndarray, b: np.ndarray) -> bool:
     return bool(gap[0] > 5 or gap[1] > 3)
 
 
-def place_layouts(rng: np.random.Generator, names: list[str | None], cycle: int) -> list[Layout]:
-    """Spread groups over the activity belts, one in five as a close neighbour of another."""
+def place_layouts(rng: np.random.Generator, names: Sequence[str | None], draw: Callable[..., Layout]) -> list[Layout]:
+    """Spread groups over the activity belts, one in five as a close neighbour. ``draw`` is like `draw_layout`."""
     layouts: list[Layout] = []
     extents: list[np.ndarray] = []
     for name in names:
@@ -246,9 +260,10 @@ def place_layouts(rng: np.random.Generator, names: list[str | None], cycle: int)
             point = np.array([lon, lat, lon, lat])
             if abs(lon) > 76 or abs(lat) > 42 or not all(_are_apart(point, other) for other in extents):
                 continue
-            layout = draw_layout(rng, name, lon, lat, cycle)
+            layout = draw(rng, name, lon, lat)
             extent = layout.extent
-            if all(_are_apart(extent, other) for other in extents):
+            # Beyond 80° the spots that decide the class could not be seen.
+            if np.abs(extent).max() < 80 and all(_are_apart(extent, other) for other in extents):
                 layouts.append(layout)
                 extents.append(extent)
                 break

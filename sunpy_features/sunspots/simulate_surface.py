@@ -1,13 +1,12 @@
 """Paint a simulated group on a patch of the solar surface."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from scipy import fft, ndimage
 
-from sunpy_features.sunspots.simulate_layout import PORE_AREA, Layout, Spot, radius_of
+from sunpy_features.sunspots.simulate_layout import PORE_AREA, Layout, Spot
 
 STEP = 0.06  # degrees of arc in a patch's pixel: 730 km, or two pixels of HMI
 _TILE = 1024
@@ -69,15 +68,7 @@ def _model_spot(rng: np.random.Generator, spot: Spot, x: np.ndarray, y: np.ndarr
     umbra = _ramp(core * sharpness / 2)
     penumbra = rng.uniform(0.2, 0.28) + 0.12 * (0.7 - rho) + 0.03 * _piece(rng, "fine", rho.shape)
     depth = min(0.35 + 0.09 * np.log(spot.area) + rng.normal(0, 0.04), 0.92)
-    return outline * (penumbra + umbra * (depth - penumbra))
-
-
-def _real_spot(rng: np.random.Generator, spot: Spot, x: np.ndarray, y: np.ndarray, stamp: np.ndarray) -> np.ndarray:
-    """The darkness of a real spot, turned, perhaps mirrored, and scaled to the size wanted."""
-    radius = np.sqrt(np.count_nonzero(stamp > 0.1) / np.pi)
-    turned = (x * rng.choice([-1, 1]) + 1j * y) * np.exp(2j * np.pi * rng.random()) * radius / spot.radius
-    middle = (np.array(stamp.shape) - 1) / 2
-    return ndimage.map_coordinates(stamp, [turned.imag + middle[0], turned.real + middle[1]], order=1)
+    return outline * np.maximum(penumbra + umbra * (depth - penumbra), 0)
 
 
 def _horizontal(vertical: np.ndarray) -> np.ndarray:
@@ -97,8 +88,8 @@ def _around(axis: np.ndarray, centre: float, reach: float) -> slice:
     return slice(*np.searchsorted(axis, [centre - reach, centre + reach]))
 
 
-def paint(rng: np.random.Generator, layout: Layout, stamps: Sequence[tuple[float, np.ndarray]] = ()) -> Patch:
-    """Paint a layout. ``stamps`` are real spots, as area and darkness, which stand in for spots of like area."""
+def paint(rng: np.random.Generator, layout: Layout) -> Patch:
+    """Paint a layout's spots and plage."""
     discs = np.array(
         [(s.x, s.y, 1.9 * s.radius + 1) for s in layout.spots] + [(*p[:2], 2 * p[2]) for p in layout.plage]
     )
@@ -108,18 +99,20 @@ def paint(rng: np.random.Generator, layout: Layout, stamps: Sequence[tuple[float
     def bell(centre_x: float, centre_y: float, radius: float) -> np.ndarray:
         return np.outer(np.exp(-(((y - centre_y) / radius) ** 2)), np.exp(-(((x - centre_x) / radius) ** 2)))
 
-    sizes = np.array([radius_of(area) for area, _ in stamps])
+    nearest = np.full(darkness.shape, np.inf, np.float32)
     for spot in layout.spots:
-        reach = 1.9 * spot.radius + 2 * STEP
+        reach = (3 if layout.picture else 1.9) * spot.radius + (8 if layout.picture else 2) * STEP
         window = _around(y, spot.y, reach), _around(x, spot.x, reach)
         dx, dy = x[window[1]] - float(spot.x), y[window[0], None] - float(spot.y)
-        alike = np.flatnonzero(np.abs(np.log(sizes / spot.radius)) < 0.25)
-        if alike.size and spot.area >= PORE_AREA:
-            dark = _real_spot(rng, spot, dx, dy, stamps[rng.choice(alike)][1])
+        if layout.picture:
+            dark = layout.picture(x[window[1]], y[window[0], None])
+            rank = np.hypot(dx, dy) - 0.5 * spot.radius
         else:
             dark = _model_spot(rng, spot, dx, dy)
+            rank = -dark
         strength = 3300 * dark**1.5 + (600 if spot.area < PORE_AREA else 80) * np.minimum(dark / 0.15, 1)
-        np.copyto(vertical[window], spot.polarity * strength, where=dark > darkness[window])
+        np.copyto(vertical[window], spot.polarity * strength, where=rank < nearest[window])
+        np.minimum(nearest[window], rank, out=nearest[window])
         np.maximum(darkness[window], dark, out=darkness[window])
         # Even a pore sits in a wider knot of its own polarity.
         knot = 0.3 + spot.radius
