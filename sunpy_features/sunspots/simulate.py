@@ -229,10 +229,10 @@ def simulate_sunspots(
     if isinstance(groups, str):
         groups = [groups]
     count = len(groups) if np.iterable(groups) else groups
-    if not 0 <= count <= _MOST_GROUPS:  # type: ignore[operator]
+    if not 0 <= count <= _MOST_GROUPS:
         raise InputError(f"A disc holds from 0 to {_MOST_GROUPS} groups, not {count}.")
     rng = np.random.default_rng(seed)
-    names = list(groups) if np.iterable(groups) else draw_classes(rng, count, FREQUENCY)  # type: ignore[arg-type]
+    names = list(groups) if np.iterable(groups) else draw_classes(rng, count, FREQUENCY)
     if unknown := set(names) - set(HaleClass):
         raise InputError(f"{sorted(unknown)} are not Mount Wilson classes. Choose from {list(FREQUENCY)}.")
     layouts = place_layouts(rng, [*names, None, None, None], partial(draw_layout, cycle=cycle))

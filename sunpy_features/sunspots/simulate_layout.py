@@ -202,9 +202,9 @@ def _draw_spots(rng: np.random.Generator, name: str, smallest: float) -> tuple[_
     if "gamma" in name:
         for _ in range(rng.integers(1, 4)):
             x = half * rng.uniform(0.3, 1.4) * rng.choice([-1, 1])
-            y = rng.normal(0, scatter)
+            offset = rng.normal(0, scatter)
             for _ in range(rng.integers(1, 4)):
-                spots.add(x, y, 0.5, max(area * 0.03 * rng.lognormal(0, 0.7), 2 * smallest), -int(np.sign(x)))
+                spots.add(x, offset, 0.5, max(area * 0.03 * rng.lognormal(0, 0.7), 2 * smallest), -int(np.sign(x)))
     return spots, 2 * half
 
 
@@ -230,6 +230,9 @@ def draw_layout(rng: np.random.Generator, name: str | None, lon: float, lat: flo
         return point.real, point.imag
 
     placed = tuple(Spot(*place(s.x, s.y), s.area, s.polarity * sign, s.penumbra) for s in spots)
+    # Only some directions of the dividing line are tried, so the turn can change a close verdict.
+    if not is_plain(placed) or define_class(placed) != define_class(tuple(spots)):
+        return draw_layout(rng, name, lon, lat, cycle)
     plage = tuple((*place(x, y), radius, polarity * sign) for x, y, radius, polarity in poles)
     return Layout(lon, lat, placed if name else (), plage)
 

@@ -115,7 +115,7 @@ def label_by_labelme(pair: Pair, path: Path) -> Scene:
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is not a LabelMe file ({error!r}). Save it again from LabelMe.") from error
     scale = np.array(pair.grid.shape[::-1]) / size
-    if not np.isclose(*scale, rtol=0.01):
+    if not np.isclose(scale[0], scale[1], rtol=0.01):
         raise InputError(f"{path} labels a picture of another shape than the continuum. Label the whole image.")
     chart = make_chart(pair)
     lon, lat = _spot_points(chart)

@@ -166,5 +166,5 @@ def synthesize(rng: np.random.Generator, cutouts: Sequence[Cutout], backgrounds:
     groups = [layout for layout in layouts if layout.spots]
     scene = make_scene(chart, [group.extent for group in groups], [define_class(group.spots) for group in groups])
     if backgrounds and rng.random() < 0.6:
-        return scene._replace(image=_on_real_background(scene.image, backgrounds[rng.integers(len(backgrounds))]))
+        return scene._replace(image=_on_real_background(scene.image, backgrounds[int(rng.integers(len(backgrounds)))]))
     return scene

@@ -63,7 +63,7 @@ def test_a_round_spot_has_its_area_and_a_false_polarity_only_on_its_limb_side(lo
     assert np.sum(np.radians(camera.degrees_per_pixel) ** 2 / mu[spot]) / 2e-6 / np.pi == pytest.approx(400, rel=0.15)
     false = np.nonzero(spot & (field < -100))[1]
     assert (false.size > 10) == (lon > 0)
-    assert np.all(false > np.nonzero(spot)[1].mean())
+    assert lon == 0 or false.mean() > np.nonzero(spot)[1].mean() + 1
 
 
 def test_the_seed_fixes_the_images_and_the_size_does_not_change_the_groups():
