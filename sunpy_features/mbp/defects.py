@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-__all__ = ["fill_gaps", "mask_defects", "robust_std"]
+__all__ = ["clipped_std", "fill_gaps", "mask_defects", "robust_std"]
 
 FLAT_RUN_KM = 1000  # Granulation is never constant over a granule's width, even in 8 bits.
 STRIP_ROWS = 256
@@ -13,6 +13,12 @@ def robust_std(values: np.ndarray) -> float:
     """The standard deviation of the finite values, from their median absolute deviation; 0 if there are none."""
     values = values[np.isfinite(values)]
     return 1.4826 * float(np.median(np.abs(values - np.median(values)))) if values.size else 0.0
+
+
+def clipped_std(values: np.ndarray) -> float:
+    """The standard deviation, with outliers held at four robust ones."""
+    limit = 4 * (robust_std(values) or values.std())
+    return float(np.clip(values - np.median(values), -limit, limit).std())
 
 
 def mask_defects(data: np.ndarray, km_per_pixel: float) -> np.ndarray:
@@ -39,30 +45,53 @@ def _padding(data: np.ndarray, run: int) -> np.ndarray | None:
             same = image[rows, columns + offset - 1] == image[rows, columns]
             rows, columns = rows[same], columns[same]
         marks[rows, columns] = True
-    if not seeds.any():
-        return None
-    return ndimage.binary_propagation(seeds, mask=np.isin(data, np.unique(data[seeds])))
+    return _spread(data, seeds) if seeds.any() else None
 
 
-def _sharpness(data: np.ndarray) -> np.ndarray:
-    """Each inner pixel's excess over the mean of its four neighbours."""
+def _spread(data: np.ndarray, seeds: np.ndarray) -> np.ndarray | None:
+    fills, counts = np.unique(data[seeds], return_counts=True)
+    exact = np.isin(data, fills)
+    fill, sample = fills[counts.argmax()], _sample(data)
+    sample = sample[np.isfinite(sample) & (sample != fill)]
+    if not sample.size or fill > np.percentile(sample, 35):
+        return ndimage.binary_propagation(seeds, mask=exact)
+    # Interpolation, as in Map.rotate, leaves ripples around a dark fill, and a dark seam beside it.
+    step = np.percentile(sample, 75) - fill
+    padding = ndimage.binary_propagation(seeds, mask=exact | (np.abs(data - fill) < 0.1 * step))
+    grown = ndimage.maximum_filter(padding, 5)
+    rim = data[grown & ~padding]
+    if np.count_nonzero(rim < fill + 0.5 * step) > rim.size / 2:
+        return None  # The image sinks gradually to this value: an umbra or the sky, clipped to black.
+    return grown if np.count_nonzero(padding & ~exact) > 0.2 * min(data.shape) else padding
+
+
+def _sample(data: np.ndarray) -> np.ndarray:
+    stride = max(1, round(data.size**0.5 / 200))
+    return data[::stride, ::stride]
+
+
+def _sharpness(data: np.ndarray, top: int, rows: int) -> np.ndarray:
+    """How far each pixel in some rows lies from the mean of its four neighbours."""
+    edges = (int(top == 0), int(top + rows >= len(data)))
+    data = np.pad(data[max(0, top - 1) : top + rows + 1], [edges, (1, 1)], "edge")
     around = data[:-2, 1:-1] + data[2:, 1:-1]
     around += data[1:-1, :-2]
     around += data[1:-1, 2:]
     around *= -0.25
     around += data[1:-1, 1:-1]
-    return around
+    return np.abs(around, out=around)
 
 
 def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns of the outliers that are sharper than any telescope's image of a point."""
-    stride = max(1, round(data.size**0.5 / 200))
-    bands = range(0, len(data) - 2, max(8, len(data) // 32))
-    sharp = robust_std(np.concatenate([_sharpness(data[top : top + 3]) for top in bands]))
-    least = max(12 * sharp, robust_std(data[::stride, ::stride]))
+    bands = range(0, len(data), max(8, len(data) // 32))
+    sample = np.concatenate([_sharpness(data, top, 1) for top in bands])
+    # A high percentile stays on the disc even when most of the frame is sky.
+    usual = np.percentile(np.append(sample[np.isfinite(sample)], 0), 90)
+    least = max(7 * usual, robust_std(_sample(data)))
     found = [
-        np.argwhere(np.abs(_sharpness(data[top : top + STRIP_ROWS + 2])) > least) + np.array([top + 1, 1])
-        for top in range(0, len(data) - 2, STRIP_ROWS)
+        np.argwhere(_sharpness(data, top, STRIP_ROWS) > least) + np.array([top, 0])
+        for top in range(0, len(data), STRIP_ROWS)
     ]
     rows, columns = np.concatenate(found).T
     dy, dx = np.mgrid[-2:3, -2:3].reshape(2, -1)
@@ -71,7 +100,8 @@ def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     def median_of(radius: int) -> np.ndarray:
         y = np.clip(rows[:, None] + dy[ring == radius], 0, data.shape[0] - 1)
         x = np.clip(columns[:, None] + dx[ring == radius], 0, data.shape[1] - 1)
-        return np.median(data[y, x], axis=1)
+        values = np.sort(data[y, x])  # NaN last
+        return values[np.arange(len(values)), (np.isfinite(values).sum(axis=1) - 1) // 2]
 
     # A real point lifts its neighbours by a good part of its own height. A spike or a track leaves them alone.
     near = median_of(1)
@@ -81,7 +111,7 @@ def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fill_gaps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Interpolate over the NaN within two pixels of data, and zero the rest. Also return where the rest are."""
+    """Interpolate over gaps of NaN up to four pixels wide, and fade wider ones to zero. Also return the wider ones."""
     missing = np.isnan(image)
     if not missing.any():
         return image, missing
@@ -89,4 +119,4 @@ def fill_gaps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     weight = ndimage.gaussian_filter((~missing).astype(np.float32), 0.6, radius=2)
     smooth = ndimage.gaussian_filter(image, 0.6, radius=2)
     np.divide(smooth, weight, out=image, where=missing & (weight > 0))
-    return image, weight == 0
+    return image, ndimage.grey_opening(missing, size=5, mode="nearest")

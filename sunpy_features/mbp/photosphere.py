@@ -5,18 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
-from skimage.filters import apply_hysteresis_threshold
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.mbp.defects import fill_gaps, mask_defects, robust_std
-from sunpy_features.mbp.resampling import cell_means, interpolate, resize, smooth, working_zoom
+from sunpy_features.mbp.defects import clipped_std, fill_gaps, mask_defects, robust_std
+from sunpy_features.mbp.resampling import CELL_KM, cell_means, interpolate, resize, smooth, working_zoom
+from sunpy_features.mbp.spots import spot_cells
 
 __all__ = ["Photosphere", "normalise"]
 
 COARSEST_KM = 87  # 0.12″ at 1 au
 FINEST_KM = 3.6  # 0.005″
 SMALLEST_FIELD_KM = 1000
-CELL_KM = 250
 LEAST_MU = 0.1
 
 
@@ -103,14 +102,15 @@ def normalise(
     if known.sum() < 4 or np.ptp(cells[known]) == 0:
         raise InputError("The image is constant or missing throughout. Pass an intensity image that shows granules.")
     trend = _limb_darkening(cells, known, cosines)
-    cells = cells - trend
-    dark = _dark_cells(cells, known)
+    cells = _clip_peaks(cells - trend, known)
+    dark = spot_cells(data, cells, known, cosines)
     quiet = known & ~dark if (known & ~dark).sum() >= 4 else known
     middle = np.median(cells[quiet])
+    quiet = quiet & (cells >= middle - 3.5 * robust_std(cells[quiet]))  # less dark borders too thin to be spots
     level = middle + smooth(cells - middle, quiet, 2500 / CELL_KM)
     # Counting the pixel noise keeps an image of noise alone from being stretched into peaks.
     noise = robust_std(np.diff(data[:: max(1, len(data) // 32)], 2)) / 6**0.5
-    contrast = max(_clipped_std((cells - level)[quiet]), 2 * noise)
+    contrast = max(clipped_std((cells - level)[quiet]), 2 * noise)
     excluded = dark | ~(cosines > LEAST_MU)
     return Photosphere(data, km_per_pixel, cell, (level + trend).astype(np.float32), excluded, contrast)
 
@@ -157,36 +157,7 @@ def _limb_darkening(cells: np.ndarray, known: np.ndarray, cosines: np.ndarray) -
     return np.polynomial.Polynomial.fit(points[:, 0], points[:, 1], 1)(cosines)
 
 
-def _clipped_std(values: np.ndarray) -> float:
-    limit = 4 * (robust_std(values) or values.std())
-    return float(np.clip(values - np.median(values), -limit, limit).std())
-
-
-def _dark_cells(cells: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Find what is darker than granulation over more than a granule: sunspots, pores, dark borders and the sky."""
-    fine, broad = smooth(cells, known, 600 / CELL_KM), smooth(cells, known, 1600 / CELL_KM)
-    brighter = known & (broad >= np.percentile(broad[known], 60))
-    contrast = _clipped_std((cells - broad)[brighter])
-    # The quiet level is the brightest surroundings, less a slope that vignetting may have but a spot exceeds.
-    quiet = np.where(known, broad, -np.inf)
-    for _ in range(2):
-        fall = np.arange(len(quiet))[:, None] * (0.08 * contrast * CELL_KM / 1000)
-        downward = np.maximum.accumulate(quiet + fall) - fall
-        upward = np.maximum.accumulate((quiet - fall)[::-1])[::-1] + fall
-        quiet = np.maximum(downward, upward).T
-    depth = np.where(known, quiet - fine, 0)
-    if depth.max() <= 2.4 * contrast:
-        return np.zeros(cells.shape, bool)
-    dark = apply_hysteresis_threshold(depth, 1.4 * contrast, 2.4 * contrast)
-    # Closing takes in light bridges, and the bright filaments that break a penumbra's edge.
-    reach = 1000 / CELL_KM
-    grown = ndimage.distance_transform_edt(~dark) <= reach
-    closed = grown if grown.all() else ndimage.distance_transform_edt(grown) > reach
-    return _fill_small_holes(dark | closed)
-
-
-def _fill_small_holes(dark: np.ndarray) -> np.ndarray:
-    """Fill the bright islands within spots, but not the field within a dark border."""
-    holes, _ = ndimage.label(ndimage.binary_fill_holes(dark) & ~dark)
-    areas = np.bincount(holes.ravel())
-    return dark | ((holes > 0) & (areas[holes] < min((5000 / CELL_KM) ** 2, (~dark).sum() / 2)))
+def _clip_peaks(cells: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Keep a saturated blotch from lifting the level of everything around it."""
+    floor = ndimage.grey_opening(np.where(known, cells, cells[known].min()), size=3)
+    return np.minimum(cells, np.maximum(floor, np.median(cells[known])) + 5 * clipped_std(cells[known]))

@@ -4,10 +4,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-__all__ = ["WORKING_KM", "cell_means", "interpolate", "resize", "smooth", "stretch", "working_zoom"]
+__all__ = ["CELL_KM", "WORKING_KM", "cell_means", "interpolate", "resize", "smooth", "stretch", "working_zoom"]
 
 WORKING_KM = 24.66
 """Kilometres per pixel at which both methods work: the 0.034″ of the Goode Solar Telescope's TiO images."""
+CELL_KM = 250
 
 
 def working_zoom(km_per_pixel: float) -> float:

@@ -64,6 +64,7 @@ def fit(
     *,
     validate: Callable[[], dict[str, float]] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    freeze_norms_at: int | None = None,
     progress: bool = True,
 ) -> History:
     """
@@ -82,6 +83,8 @@ def fit(
         Returns named scores. It is called at each report, in evaluation mode and without gradients.
     checkpoint : path-like, optional
         A file that is rewritten at each report. If it exists, the run resumes from it.
+    freeze_norms_at : int, optional
+        From this step on, batch norms keep their statistics. Small, mixed batches otherwise hide absolute contrast.
     progress : bool, optional
         Show a progress bar.
 
@@ -96,6 +99,7 @@ def fit(
     path = None if checkpoint is None else Path(checkpoint)
     history = _resume(path, network, optimizer, schedule) if path and path.exists() else []
     start = int(history[-1]["step"]) if history else 0
+    norms = [module for module in network.modules() if isinstance(module, torch.nn.BatchNorm2d)]
     losses = []
     bar = tqdm(total=schedule.steps, initial=start, desc="Training", unit="step", disable=not progress)
     with bar, torch.random.fork_rng(devices=[]):
@@ -103,6 +107,9 @@ def fit(
             rng = np.random.default_rng([schedule.seed, step])
             torch.manual_seed(int(rng.integers(2**63)))
             network.train()
+            if freeze_norms_at is not None and step >= freeze_norms_at:
+                for norm in norms:
+                    norm.eval()
             with torch.autocast(device.type, torch.bfloat16, enabled=schedule.bfloat16):
                 loss = batch_loss(rng)
             if not loss.isfinite():

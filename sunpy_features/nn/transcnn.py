@@ -71,7 +71,9 @@ TRANSCNN_PRESETS = {
 
 
 def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs, momentum=0.02)
+    )
 
 
 def _conv_relu(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:

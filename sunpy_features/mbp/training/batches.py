@@ -17,7 +17,7 @@ __all__ = ["Crops", "Source"]
 CROP = 128
 CROPS_PER_BATCH = 6
 DEGRADED = 0.3  # Its labels count less, or every faint point would pass for a blurred bright one.
-STEADINESS = 0.4  # the weight of the two views' disagreement in the loss
+STEADINESS = 0.35  # the weight of the two views' disagreement in the loss
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sunpy_features.mbp.training.synthetic import add_sunspot, implant, read_sha
 __all__ = ["MURAM", "VALIDATION", "shipped_sources"]
 
 VALIDATION = ("photosphere/gst_tio/frame_05", "photosphere/gst_tio/frame_10")
-MURAM = ("muram_030G", "muram_050G", "muram_200G")
+MURAM = {"muram_030G": 24, "muram_050G": 24, "muram_200G": 16}  # how many times each is observed
 
 
 def shipped_sources(data: Path, seed: int) -> tuple[list[Source], list[Scene]]:
@@ -24,18 +24,20 @@ def shipped_sources(data: Path, seed: int) -> tuple[list[Source], list[Scene]]:
     gband, infrared = real.pop("photosphere/dkist_gband"), real.pop("photosphere/dkist_789nm")
     sst = real.pop("samples/sst_quiet_sun")
     gst = list(real.values())
-    muram = [muram_scene(data, name, rng) for name in MURAM for _ in range(16)]
+    muram = [muram_scene(data, name, rng) for name, count in MURAM.items() for _ in range(count)]
     # No bright point stands out in these frames, so their granules' edges and fragments are hard negatives.
-    imax = [_unlabelled(working_image(fits.getdata(data / f"photosphere/imax_{n}.fits"), 0.055)) for n in (1, 5)]
+    # Shrunk, they are as sharp as a larger telescope's.
+    frames = [fits.getdata(data / f"photosphere/imax_{number}.fits") for number in (1, 5)]
+    imax = [_unlabelled(working_image(frame, arcsec)) for frame in frames for arcsec in (0.055, 0.03, 0.02)]
     shapes = read_shapes(data / "photosphere/gst_shapes")
     noise = [_unlabelled(smooth_noise((256, 256), sigma, rng) * rng.uniform(0.4, 1)) for sigma in np.arange(0, 3, 0.25)]
     sources = [
-        Source(0.42, gst),
+        Source(0.40, gst),
         Source(0.06, [gband]),
         Source(0.07, [sst]),
         Source(0.04, [infrared]),
-        Source(0.20, muram),
-        Source(0.02, imax),
+        Source(0.24, muram),
+        Source(0.03, imax),
         Source(0.08, [implant(scene, shapes, rng) for scene in [*gst, infrared, *muram[:32:8]] * 3]),
         Source(0.02, [simulated_scene(rng) for _ in range(16)]),
         Source(0.05, [add_sunspot(scene, rng) for scene in [*gst, infrared] * 3]),

@@ -107,12 +107,15 @@ def muram_scene(data: str | os.PathLike[str], name: str, rng: np.random.Generato
     # In the G band and in TiO, flux tubes are brighter than in this continuum.
     magnetic = special.expit((field - 800) / 120) * np.clip(intensity - 0.75, 0, None)
     intensity = intensity + magnetic * rng.choice([0, rng.uniform(0, 1)])
-    sharp = working_image(observe(intensity, 1.6, rng), MURAM_ARCSEC)
+    # Shrinking a snapshot turns its small granules into more of the fragments that mimic bright points.
+    arcsec = MURAM_ARCSEC * rng.choice([1, rng.uniform(0.6, 1)])
+    sharp = working_image(observe(intensity, 1.6, rng), arcsec)
     field = resize(ndimage.gaussian_filter(field, 1), sharp.shape)
     bright = np.clip(0.5 + (curvature(sharp) + 0.25 * sharp - 0.3) / 0.4, 0, 1)
     target = np.minimum(bright, np.clip(0.5 + (field - 650) / 300, 0, 1))
     patches, _ = ndimage.label(target > 0.3)
     strong = np.isin(patches, patches[(field > 900) & (target > 0.5) & (sharp > 0.3)])
     kept = ndimage.binary_dilation(strong)
-    seen = observe(intensity, rng.choice([1.0, 1.6, 1.6, 4.0, 4.0]), rng, halo=rng.uniform(0, 0.4) * rng.integers(2))
-    return Scene(working_image(seen, MURAM_ARCSEC), (target * kept).astype(np.float32), np.ones_like(sharp))
+    seen = observe(intensity, rng.choice([1.2, 1.6, 1.6, 2.5, 4.0]), rng, halo=rng.uniform(0, 0.4) * rng.integers(2))
+    weight = np.where(field < 400, 2.5, 1).astype(np.float32)
+    return Scene(working_image(seen, arcsec), (target * kept).astype(np.float32), weight)

@@ -42,7 +42,7 @@ def implant(scene: Scene, shapes: list[np.ndarray], rng: np.random.Generator) ->
     along = np.degrees(0.5 * np.arctan2(2 * xy, yy - xx)) + 90
     darkness = ndimage.gaussian_filter(scene.image, 1.5)
     lanes = (valley > 0.9 * ndimage.maximum_filter(valley, 5)) & (valley > 0.015) & (darkness < -0.6)
-    lanes &= ~ndimage.maximum_filter((scene.target > 0) | (scene.weight != 1), 15)
+    lanes &= ~ndimage.maximum_filter((scene.target > 0) | (scene.weight < 1), 15)
     sites = np.argwhere(lanes)
     light = np.zeros(np.add(lanes.shape, STAMP), np.float32)
     for site in sites[rng.integers(len(sites), size=lanes.size // 6000)]:

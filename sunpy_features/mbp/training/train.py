@@ -28,7 +28,7 @@ from sunpy_features.nn.imagenet import load_imagenet
 
 __all__ = ["train_mbp_network"]
 
-FROM_SCRATCH = Schedule(steps=16_000, learning_rate=4e-3, weight_decay=0.05, report_every=500)
+FROM_SCRATCH = Schedule(steps=14_000, learning_rate=3e-3, weight_decay=0.05, report_every=500)
 FINE_TUNING = Schedule(steps=300, learning_rate=5e-4, report_every=50)
 PUBLISHED = Schedule(steps=100_000, learning_rate=0.01, weight_decay=1e-4, optimizer="sgd", report_every=1000)
 
@@ -72,7 +72,7 @@ def train_mbp_network(
         The network to train when there are no weights to start from. ``"paper"`` starts from ImageNet weights, a
         download of 450 MB, and uses the paper's optimiser.
     steps : int, optional
-        The number of batches: by default 300 to fine-tune, 16,000 from scratch and 100,000 for ``"paper"``.
+        The number of batches: by default 300 to fine-tune, 14,000 from scratch and 100,000 for ``"paper"``.
     seed : int, optional
         Fixes the training data, the initial weights and every batch.
     device : str, optional
@@ -101,7 +101,8 @@ def train_mbp_network(
     sources, held_out = shipped_sources(Path(data), seed) if data is not None else (_own_sources(pairs, scale), [])
     held_out = [read_pair(pair, scale) for pair in validation] if validation else held_out
 
-    if weights is not None or (pairs and preset == "compact"):
+    fine_tuning = weights is not None or (data is None and preset == "compact")
+    if fine_tuning:
         loaded = load_network(weights, "cpu")
         network, start, schedule = copy.deepcopy(loaded.network), loaded.sha256, FINE_TUNING
     else:
@@ -117,6 +118,7 @@ def train_mbp_network(
         schedule,
         validate=partial(_validate, network, held_out) if held_out else None,
         checkpoint=checkpoint,
+        freeze_norms_at=0 if fine_tuning else steps // 4,
         progress=progress,
     )
     provenance = {

@@ -1,0 +1,133 @@
+import pickle
+import subprocess
+import sys
+
+import astropy.units as u
+import numpy as np
+import pytest
+from astropy.io import fits
+from skimage.draw import disk, ellipse, line
+from skimage.morphology import isotropic_dilation
+
+import sunpy_features
+from sunpy_features import BrightPoint, Flag, InputError, detect_mbps
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.core.frame import as_frame
+from sunpy_features.core.measure import place
+from sunpy_features.data import resolve_weights
+from sunpy_features.data.download import file_hash
+from sunpy_features.mbp import score_mbps, simulate_granulation
+from sunpy_features.mbp.shapes import measure_shapes
+
+
+@pytest.fixture(scope="module")
+def series():
+    return simulate_granulation(frames=8, seed=1)
+
+
+@pytest.fixture(scope="module")
+def mbps(series):
+    return detect_mbps(series.maps[0])
+
+
+@pytest.mark.parametrize("method", ["transcnn", "laplacian"])
+def test_finds_the_simulated_points(series, method):
+    scores = score_mbps(detect_mbps(series.maps[-1], method=method), series.labels[-1])
+    assert scores.f1 > 0.8
+    assert min(scores.object_precision, scores.object_recall) > 0.9
+    empty = detect_mbps(simulate_granulation(n_points=0).maps[0], method=method)
+    assert len(empty) == len(empty.to_table()) == 0
+
+
+def test_measurements(series, mbps):
+    image, labels = series.maps[0], mbps.segmentation.data
+    assert isinstance(mbps[0], BrightPoint)
+    assert u.allclose(mbps.area, np.bincount(labels.ravel())[1:] * (24.63 * u.km) ** 2, rtol=0.01)
+    assert u.allclose(np.pi * mbps.diameter**2 / 4, mbps.area)
+    peaks = np.array([image.data[labels == number].max() for number in mbps.id])
+    # The catalogue's mean is a local one.
+    np.testing.assert_allclose(mbps.contrast, peaks / image.data.mean() - 1, atol=0.04)
+    np.testing.assert_allclose(mbps.score, [mbps.probability.data[labels == n].mean() for n in mbps.id], rtol=1e-5)
+    assert mbps.meta["weights_sha256"] == file_hash(resolve_weights(None, default="mbp-transcnn-compact"))
+
+
+def test_a_bare_array_has_real_sizes_and_no_real_position(series, mbps):
+    data = series.maps[0].data
+    bare = detect_mbps((data - data.mean()) * 7, scale=0.034 * u.arcsec / u.pix)
+    assert all(Flag.NOMINAL_POSITION in mbp.flags for mbp in bare)
+    assert u.allclose(bare.area, mbps.area, rtol=0.02)
+    np.testing.assert_allclose(bare.prominence, mbps.prominence, rtol=1e-3)
+    assert np.isnan(bare.contrast).all()
+
+
+def test_probability_survives_slices_pickles_and_files(series, mbps, tmp_path):
+    mbps.write(tmp_path / "mbps.asdf")
+    assert mbps.probability.wcs.wcs.compare(series.maps[0].wcs.wcs)
+    assert (mbps.probability.data[mbps.segmentation.data > 0] > 0.5).all()
+    for copy in [mbps[1:3], pickle.loads(pickle.dumps(mbps)), sunpy_features.read(tmp_path / "mbps.asdf")]:
+        np.testing.assert_array_equal(copy.probability.data, mbps.probability.data)
+    with pytest.raises(ValueError, match="gives no probability"):
+        _ = detect_mbps(series.maps[0], method="laplacian").probability
+
+
+def test_options(series, mbps):
+    assert 0 < detect_mbps(series.maps[0], threshold=0.8).area.sum() < mbps.area.sum()
+    for options, message in [
+        ({"method": "otsu"}, "no method"),
+        ({"threshold": 50}, "between 0 and 1"),
+        ({"method": "laplacian", "threshold": 0.3}, "the network's"),
+        ({"weights": "absent.safetensors"}, "no weights"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            detect_mbps(series.maps[0], **options)
+
+
+def test_the_laplacian_does_without_torch():
+    code = (
+        "import sys; from sunpy_features.mbp import detect_mbps, simulate_granulation;"
+        "detect_mbps(simulate_granulation().maps[0], method='laplacian'); assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_shapes_and_lengths():
+    labels = np.zeros((100, 100), int)
+    labels[disk((10, 10), 3.5)] = 1
+    labels[ellipse(30, 30, 10, 2.5, rotation=0.6)] = 2
+    knee = np.zeros(labels.shape, bool)
+    knee[line(60, 10, 72, 10)] = knee[line(72, 10, 72, 22)] = True
+    labels[isotropic_dilation(knee, 1.5)] = 3
+    labels[disk((70, 70), 8)] = 4
+    labels[2, 90] = 5
+    grid = as_frame(labels, scale=25 * u.km / u.pix).grid
+    footprints = Footprints.from_labels(labels)
+    surface, areas = place(grid, footprints)
+    length, shape = measure_shapes(footprints, surface.vectors, areas, grid.rsun.to_value(u.km))
+    assert list(shape) == ["point", "elongated", "knee", "flower", "point"]
+    np.testing.assert_allclose(length / 25, [7, 20, 28, 16, 1], rtol=0.12)
+
+
+def test_scores():
+    truth = np.array([[1, 1, 0, 0, 0, 0, 0, 1], [1, 1, 0, 0, 0, 0, 0, 0]])
+    found = np.array([[0, 1, 1, 0, 1, 0, 0, 0], [0, 0, 0, 0, 0, 0, 0, 0]])
+    assert score_mbps(found, truth) == pytest.approx((1 / 3, 1 / 5, 1 / 4, 10 / 16, 1 / 7, 1 / 2, 1 / 2, 2, 2))
+    assert np.isnan(score_mbps(0 * found, truth).precision)
+    with pytest.raises(InputError, match="one grid"):
+        score_mbps(found.T, truth)
+
+
+def test_the_simulation_is_seeded_and_keeps_identities(series):
+    again = simulate_granulation(frames=2, seed=1)
+    np.testing.assert_array_equal(again.maps[1].data, series.maps[1].data)
+    assert u.isclose((series.maps[1].date - series.maps[0].date).to(u.s), 15 * u.s)
+    first, second, last = (set(np.unique(series.labels[index])) - {0} for index in (0, 1, -1))
+    assert len(first & second) >= 0.8 * len(first)
+    assert last - first
+    moves = [np.subtract(*(np.argwhere(frame == n).mean(0) for frame in series.labels[:2])) for n in first & second]
+    assert 0.3 < np.linalg.norm(moves, axis=1).max() < 2.5  # 3 km/s is 1.8 pixels a frame
+
+
+@pytest.mark.parametrize(("method", "least"), [("transcnn", 0.8), ("laplacian", 0.7)])
+def test_agrees_with_the_papers_mask(shared_data, method, least):
+    image, truth = (fits.getdata(shared_data / f"photosphere/gst_tio_strip{end}.fits") for end in ("", ".mask"))
+    assert score_mbps(detect_mbps(image, scale=0.034 * u.arcsec, method=method), truth).f1 >= least
