@@ -1,6 +1,14 @@
+import warnings
 from pathlib import Path
 
+import astropy.units as u
+import numpy as np
 import pytest
+import sunpy.map
+from astropy.coordinates import SkyCoord
+
+from sunpy_features.core import sphere
+from sunpy_features.core.header import grid_from_header
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +18,46 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real observations in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def read_map(shared_data):
+    """Read a real file. sunpy's complaints about old headers are not this package's to answer for."""
+
+    def read(name):
+        with warnings.catch_warnings(action="ignore"):
+            return sunpy.map.Map(shared_data / name)
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def draw_spots():
+    """Draw round spots, each (lon, lat, radius in degrees, polarity), with fields that fan out as real ones do."""
+
+    def draw(*spots, size=1024, clip=np.inf, radial=False):
+        observer = SkyCoord(0 * u.deg, 0 * u.deg, 1 * u.au, frame="heliographic_stonyhurst", obstime="2020-06-06")
+        center = SkyCoord(0, 0, unit="arcsec", frame="helioprojective", observer=observer, obstime=observer.obstime)
+        header = sunpy.map.make_fitswcs_header((size, size), center, scale=[2048 / size] * 2 * u.arcsec / u.pix)
+        grid = grid_from_header(header, (size, size))
+        rng = np.random.default_rng(0)
+        light, field = 1 + 0.015 * rng.standard_normal(grid.shape), 8 * rng.standard_normal(grid.shape)
+        for lon, lat, radius, polarity in spots:
+            middle = sphere.to_vectors(lon, lat)
+            x, y = np.rint(grid.to_pixels(middle)).astype(int)
+            reach = int(1.3 * radius / grid.degrees_per_pixel) + 2
+            at = tuple(np.mgrid[y - reach : y + reach, x - reach : x + reach])
+            up = grid.locate(at[1], at[0]).vectors
+            r = sphere.separation(up, middle) / radius
+            lean = np.radians(np.minimum(90 * r, 80))[..., None]
+            direction = np.cos(lean) * up + np.sin(lean) * sphere.normalise(up - middle)
+            seen = np.sum(direction * (up if radial else grid.sight_lines(up)), axis=-1)
+            field[at] += polarity * np.interp(r, [0, 1, 1.2], [2500, 700, 0]) * seen
+            light[at] = np.minimum(light[at], np.interp(r, [0.35, 0.48, 0.95, 1.05], [0.25, 0.76, 0.8, 1.1]))
+        mu = np.where(grid.mu_image() > 0, grid.mu_image(), np.nan)
+        return (
+            sunpy.map.Map(6e4 * light * (0.4 + 0.6 * mu), {**header, "bunit": "DN/s"}),
+            sunpy.map.Map(np.clip(field, -clip, clip) + 0 * mu, {**header, "bunit": "G"}),
+        )
+
+    return draw

@@ -324,5 +324,5 @@ def _same(a: Any, b: Any) -> bool:
         same_kind = np.shape(a) == np.shape(b) and getattr(a, "unit", None) == getattr(b, "unit", None)
         return same_kind and np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
     if isinstance(a, Time):
-        return bool(a.isclose(b, 1 * u.ns))
+        return a.shape == b.shape and bool(np.all(a.isclose(b, 1 * u.ns)))
     return bool(a == b)

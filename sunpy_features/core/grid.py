@@ -58,7 +58,7 @@ class Grid:
         self.header = dict(header)
         self.shape = (int(shape[0]), int(shape[1]))
         self.nominal = nominal
-        template = self.to_map(np.broadcast_to(np.uint8(0), self.shape))
+        template = self.to_map(np.broadcast_to(np.float32(0), self.shape))
         self.wcs = template.wcs
         self._frame = template.coordinate_frame
         if not isinstance(self._frame, Helioprojective | HeliographicCarrington | HeliographicStonyhurst):

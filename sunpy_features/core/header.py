@@ -54,20 +54,20 @@ def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...]) -> Grid:
 
 
 def _plain_keywords(meta: Mapping[str, Any]) -> dict[str, Any]:
-    """The keywords that any file format can hold."""
+    """The keywords that any file format can hold, less those that are blank or NaN."""
     items = (
         (str(key).lower(), value.item() if isinstance(value, np.generic) else value) for key, value in meta.items()
     )
     return {
         key: value
         for key, value in items
-        if isinstance(value, str | int | float) and value == value and not _VALUE_KEYS.fullmatch(key)
+        if isinstance(value, str | int | float) and value == value != "" and not _VALUE_KEYS.fullmatch(key)
     }
 
 
 def _is_generic(header: dict[str, Any]) -> bool:
     """Whether sunpy has no class for the instrument, and so no knowledge of where it is."""
-    return type(sunpy.map.Map(np.zeros((1, 1), np.uint8), dict(header))) is sunpy.map.GenericMap
+    return type(sunpy.map.Map(np.zeros((1, 1)), dict(header))) is sunpy.map.GenericMap
 
 
 def _observer_keywords(observer: SkyCoord) -> dict[str, float]:

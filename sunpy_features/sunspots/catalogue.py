@@ -64,11 +64,13 @@ class SunspotGroup(Region):
             if self.minority_area > 0:
                 return f"its spots are {sign}, but for a pore too faint to count"
             return f"its one spot is {sign}" if count == 1 else f"all its {count} spots are {sign}"
-        share = (self.misplaced_area / self.area).to_value(u.one)
         if "gamma" not in measured:
             division = "one line divides them"
         else:
-            division = f"the best line between them leaves {share:.0%} of the area on the wrong side"
+            division = (
+                f"no line divides them: the best leaves {self.misplaced_area:.0f} of spots "
+                f"and {self.misplaced_field:.0f} of strong field on the wrong side"
+            )
             division += "" if "beta" in measured else ", too irregular to call bipolar"
         reason = f"its {count} spots have both polarities, and {division}"
         if "delta" in measured:

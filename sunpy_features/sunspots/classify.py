@@ -5,14 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.flags import Flag
 from sunpy_features.core.measure import provenance
 from sunpy_features.sunspots.catalogue import PROBABILITY_COLUMNS, SunspotGroups
-from sunpy_features.sunspots.grouping import group_spots
 from sunpy_features.sunspots.hale import HaleClass
-from sunpy_features.sunspots.measure import measure_groups
+from sunpy_features.sunspots.methods import METHODS
 from sunpy_features.sunspots.pair import prepare_pair
-from sunpy_features.sunspots.poles import find_poles
-from sunpy_features.sunspots.spots import find_spots
 
 __all__ = ["classify_sunspot_groups"]
 
@@ -22,19 +21,74 @@ def classify_sunspot_groups(
     magnetogram: Any,
     *,
     method: Literal["combined", "cornernet", "rules"] = "rules",
-    weights: str | PathLike | None = None,
+    weights: str | PathLike[str] | None = None,
     device: str | None = None,
     threshold: float = 0.5,
 ) -> SunspotGroups:
-    """Find sunspot groups and give each its Mount Wilson class."""
+    """
+    Find sunspot groups, and give each its Mount Wilson class.
+
+    Parameters
+    ----------
+    continuum : `~sunpy.map.GenericMap` or `~ndcube.NDCube`
+        A white-light or continuum image, limb-darkened or flattened: a full disc, a submap or a SHARP.
+        The result is on its grid.
+    magnetogram : `~sunpy.map.GenericMap` or `~ndcube.NDCube`
+        The line-of-sight or radial field, on any grid and from within 6 hours.
+    method : {"combined", "cornernet", "rules"}, optional
+        ``"rules"`` applies the definition to the measured spots, ``"cornernet"`` is the network of He et al. (2021),
+        and ``"combined"`` weighs both.
+    weights : `str` or path-like, optional
+        Other weights for the network: a file, a registry name, or a URL ending in ``#sha256=...``.
+    device : `str`, optional
+        Where the network runs. By default a GPU, if there is one.
+    threshold : `float`, optional
+        The least ``score``, from 0 to 1, of a group that is reported. Lower it to keep fainter pores.
+
+    Returns
+    -------
+    `SunspotGroups`
+        From east to west; empty if there are no spots.
+
+    Raises
+    ------
+    `InputError`
+        If the maps are not a continuum and a magnetogram of one place and time.
+
+    Examples
+    --------
+    >>> from sunpy_features import classify_sunspot_groups
+    >>> from sunpy_features.sunspots import simulate_sunspots
+    >>> sun = simulate_sunspots(["alpha", "beta-gamma-delta"], seed=1)
+    >>> groups = classify_sunspot_groups(sun.continuum, sun.magnetogram)
+    >>> sorted(group.hale_class.symbol for group in groups)
+    ['α', 'βγδ']
+    """
+    if method not in METHODS:
+        raise InputError(f"method={method!r} is unknown. Choose from {', '.join(map(repr, METHODS))}.")
+    if not 0 < threshold < 1:
+        raise InputError(f"threshold={threshold!r} is not a score. Give a number between 0 and 1.")
+    if method == "rules" and weights is not None:
+        raise InputError("method='rules' has no network, so it takes no weights. Drop one of the two options.")
     pair = prepare_pair(continuum, magnetogram)
-    spots = find_spots(pair)
-    poles = find_poles(spots, pair.grid)
-    groups = measure_groups(pair, spots, poles, group_spots(pair, spots, poles))
-    classes = groups.columns["measured_class"]
-    probabilities = (classes[:, None] == np.array(list(HaleClass))).astype(float)
-    score = np.array([e.score for e in groups.evidence])
-    columns = groups.columns | {"hale_class": classes, "score": score} | dict(zip(PROBABILITY_COLUMNS, probabilities.T))
-    meta = provenance(method, {"continuum": pair.grid, "magnetogram": pair.field_grid}, threshold=threshold)
+    groups, scores, probabilities, sha256 = METHODS[method](pair, weights, device, threshold)
+
+    classes = np.array(list(HaleClass), dtype=str)[probabilities.argmax(axis=1)]
+    columns = {"id": groups.columns["id"], "hale_class": classes, "score": scores, **groups.columns}
+    columns["flags"] |= (classes != columns["measured_class"]) * Flag.CLASS_DISPUTED
+    columns |= dict(zip(PROBABILITY_COLUMNS, probabilities.T, strict=True))
+    grids = {"continuum": pair.grid, "magnetogram": pair.field_grid or pair.grid}
+    meta = provenance(method, grids, sha256, threshold=float(threshold))
     found = SunspotGroups(pair.grid, groups.footprints, columns, meta, pair.intensity, tables=groups.tables)
-    return found[score >= threshold]
+    kept = np.flatnonzero(scores >= threshold)
+    return _renumber(found[kept[np.argsort(found.lon[kept], kind="stable")]])
+
+
+def _renumber(groups: SunspotGroups) -> SunspotGroups:
+    """Number the groups 1 to n, so that each one's id is its label in the segmentation."""
+    numbers = np.zeros(groups.id.max(initial=0) + 1, dtype=int)
+    numbers[groups.id] = np.arange(1, len(groups) + 1)
+    for table in groups.tables.values():
+        table["id"] = numbers[table["id"]]
+        table.sort("id", kind="stable")
+    return groups.replace(columns=groups.columns | {"id": numbers[groups.id]})

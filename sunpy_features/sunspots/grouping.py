@@ -12,9 +12,9 @@ __all__ = ["group_spots"]
 
 # All gaps are in heliographic degrees, between the spots' edges.
 _ALWAYS = 1.6
-_REACH = 3.2
-_REACH_TO_PARTNER = 4.0  # further, for two unipolar clusters of opposite sign
-_REACH_TO_SATELLITE = 1.5  # further, for a cluster far smaller than the other
+_REACH = 4.0
+_REACH_TO_PARTNER = 3.5  # further, for two unipolar clusters of opposite sign
+_REACH_TO_SATELLITE = 1.2  # further, for a cluster far smaller than the other
 _FURTHEST = 16
 _NORTH_SOUTH = 1.8  # groups lie east-west, so a gap in latitude counts for more
 _PLAGE_GAUSS = 60

@@ -1,4 +1,4 @@
-"""A group's flux and strong polarity inversion lines."""
+"""A group's flux, its strong polarity inversion lines, and how mixed its field is."""
 
 from typing import Any, NamedTuple
 
@@ -9,12 +9,14 @@ from scipy import ndimage
 from sunpy_features.core import sphere
 from sunpy_features.core.outline import encloses
 from sunpy_features.sunspots.pair import Pair
-from sunpy_features.sunspots.poles import Poles, radius_degrees
-from sunpy_features.sunspots.spots import bin_image, search_factor
+from sunpy_features.sunspots.poles import USH_PER_KM2, Poles, radius_degrees
+from sunpy_features.sunspots.spots import bin_image, bridge_gaps, search_factor
 
-__all__ = ["Magnetism", "measure_magnetism"]
+__all__ = ["Magnetism", "measure_magnetism", "misplaced_area"]
 
 _FLUX_GAUSS = 50  # well above the noise of HMI and MDI
+_DENSE_GAUSS = 200  # below where quick-look magnetograms saturate
+_DIRECTIONS = sphere.to_vectors(np.arange(0, 180, 5), np.zeros(36))[:, :2]
 _STRONG_GAUSS, _STRONG_DEGREES = 150, 0.25  # a strong line has this much of each sign within this distance
 
 
@@ -26,6 +28,9 @@ class Magnetism(NamedTuple):
     negative_flux: float
     #: Megametres.
     pil_length: float
+    #: Millionths of the hemisphere under strong field, and how many of them no dividing line puts on their own side.
+    strong_area: float
+    misplaced_area: float
 
 
 def measure_magnetism(pair: Pair, outline: np.ndarray, poles: Poles) -> Magnetism:
@@ -33,14 +38,23 @@ def measure_magnetism(pair: Pair, outline: np.ndarray, poles: Poles) -> Magnetis
     grid, factor = pair.grid, search_factor(pair.grid)
     x, y = grid.to_pixels(outline)
     left, bottom = (max(0, int(axis.min())) // factor * factor for axis in (x, y))
-    field = bin_image(pair.field[bottom : int(y.max()) + factor + 1, left : int(x.max()) + factor + 1], factor)
+    window = pair.field[bottom : int(y.max()) + factor + 1, left : int(x.max()) + factor + 1]
+    field = bin_image(bridge_gaps(window, 2 * factor), factor)
     origin = np.array([left, bottom]) + (factor - 1) / 2
 
     rows, columns = np.nonzero(np.abs(field) > _FLUX_GAUSS)
     at = origin[0] + factor * columns, origin[1] + factor * rows
     surface = grid.locate(*at)
-    flux = field[rows, columns] * grid.pixel_area(*at, surface) * (factor**2 * 1e10)
-    flux = flux[encloses(outline, surface.vectors) & (surface.mu > 0)]
+    inside = encloses(outline, surface.vectors) & (surface.mu > 0)
+    gauss, area = field[rows, columns][inside], grid.pixel_area(*at, surface)[inside] * factor**2
+    flux = gauss * area * 1e10
+
+    dense = np.abs(gauss) > _DENSE_GAUSS
+    points = surface.vectors[inside][dense]
+    # In and around a spot the sign may be false, so its pole's polarity stands for it.
+    gap = _gaps(points, poles, 1.2)
+    polarity = np.where(gap.min(axis=1) < 0.1, poles.polarity[gap.argmin(axis=1)], np.sign(gauss[dense]))
+    signed = polarity * area[dense] * USH_PER_KM2
 
     size = 2 * max(1, round(_STRONG_DEGREES / (factor * grid.degrees_per_pixel))) + 1
     near = [ndimage.maximum_filter(sign * field > _STRONG_GAUSS, size) for sign in (1, -1)]
@@ -52,13 +66,33 @@ def measure_magnetism(pair: Pair, outline: np.ndarray, poles: Poles) -> Magnetis
         start, end = grid.locate(*(origin + factor * steps).T).vectors
         real = encloses(outline, start) & ~_is_false_line(start, grid.sight_lines(start), poles)
         length = np.radians(sphere.separation(start, end)[real].sum()) * grid.rsun.value / 1000
-    return Magnetism(float(flux[flux > 0].sum()), float(flux[flux < 0].sum()), float(length))
+    totals = flux[flux > 0].sum(), flux[flux < 0].sum(), length, np.abs(signed).sum(), misplaced_area(points, signed)
+    return Magnetism(*map(float, totals))
+
+
+def misplaced_area(vectors: np.ndarray, signed_area: np.ndarray) -> float:
+    """The least area on the wrong side of any great circle drawn between the polarities."""
+    plane = np.stack(sphere.tangent_axes(sphere.normalise(vectors.sum(axis=0))))
+    order = np.argsort(_DIRECTIONS @ plane @ vectors.T, axis=1)
+    # With the line after the k-th point, the wrong ones are the positive before it and the negative after it.
+    # The directions span half a turn; the other half is the same with the signs exchanged.
+    gains = np.cumsum(signed_area[order], axis=1)
+    positive, negative = signed_area[signed_area > 0].sum(), -signed_area[signed_area < 0].sum()
+    return abs(round(float(min(negative + gains.min(initial=0), positive - gains.max(initial=0))), 9))
+
+
+def _gaps(points: np.ndarray, poles: Poles, swell: float = 1) -> np.ndarray:
+    """Degrees from each point to the edge of each pole's share of its spot."""
+    return np.degrees(np.arccos(np.minimum(points @ poles.vectors.T, 1))) - swell * radius_degrees(poles.area)
 
 
 def _is_false_line(points: np.ndarray, sight: np.ndarray, poles: Poles) -> np.ndarray:
     """Points on the limb side of a spot, where its own field changes sign, with no other polarity's spot at hand."""
-    gap = sphere.separation(points[:, None], poles.vectors) - radius_degrees(poles.area)
+    gap = _gaps(points, poles)
     nearest = np.argmin(gap, axis=1)
-    limbward = np.sum(sphere.normalise(points - poles.vectors[nearest]) * sight, axis=-1) < -0.2
+    slant = np.linalg.norm(np.cross(points, sight), axis=-1)
+    discward = np.sum(sphere.normalise(points - poles.vectors[nearest]) * sight, axis=-1)
+    # Near the limb the false line runs through the spot's middle and out at its sides.
+    limbward = (slant > 0.17) & ((discward < 0.4 * slant) | (gap.min(axis=1) < 0.3 * slant))
     opposed = np.any((gap < 1) & (poles.polarity != poles.polarity[nearest, None]), axis=1)
     return (gap.min(axis=1) < 1) & limbward & ~opposed

@@ -39,6 +39,8 @@ class Groups(NamedTuple):
     columns: dict[str, Any]
     tables: dict[str, QTable]
     evidence: list[Evidence]
+    #: The number that each group was given with.
+    numbers: np.ndarray
 
 
 def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) -> Groups:
@@ -68,9 +70,10 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
     evidence, rows = [], []
     for index in range(len(footprints)):
         own, span = poles.take(group[poles.spot] == index), footprints.span(index)
-        evidence.append(weigh_evidence(own, spots))
         outline = group_outline(pair.grid, footprints.x[span], footprints.y[span])
-        rows.append([_length(placed[0].vectors[span]), *_axis(own), *measure_magnetism(pair, outline, own)])
+        magnetism = measure_magnetism(pair, outline, own)
+        evidence.append(weigh_evidence(own, spots, magnetism))
+        rows.append([_length(placed[0].vectors[span]), *_axis(own), *magnetism[:3]])
 
     umbra = spots.area * (spots.intensity < UMBRA)
     columns |= {
@@ -83,10 +86,11 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
     columns |= {
         "minority_area": [each.minority_area for each in evidence] * uSH,
         "misplaced_area": [each.misplaced_area for each in evidence] * uSH,
+        "misplaced_field": [each.misplaced_field for each in evidence] * uSH,
         "measured_class": np.array([each.hale_class for each in evidence], dtype="U16"),
     }
     tables = {"spots": _spot_table(poles, group), "delta_pairs": _delta_table(evidence)}
-    return Groups(footprints, columns, tables, evidence)
+    return Groups(footprints, columns, tables, evidence, numbers)
 
 
 def _field_flags(pair: Pair, footprints: Footprints) -> np.ndarray:

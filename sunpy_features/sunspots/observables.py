@@ -48,7 +48,7 @@ def read_observable(source: Any, role: str) -> Observable:
 
     where = lattice(frame.data.shape)
     values = frame.data[where][frame.grid.mu_image(*where) > 0.2]
-    is_picture = source.data.dtype == np.uint8
+    is_picture = source.data.dtype == np.uint8 or "hv_jp2gen_version" in meta
     values = values[np.isfinite(values) & (values != 0)]
     if values.size < 25:
         raise InputError(f"The {role} has almost no valid pixels on the solar disc. Check its pointing and its data.")
@@ -61,7 +61,7 @@ def read_observable(source: Any, role: str) -> Observable:
         is_field = says_field or 120 < middle < 135 > np.percentile(values, 75)
     else:
         is_field = low < 0.05 * high and values.min() < -0.02 * high
-        if says_field and not is_field and low > 0.05 * high and np.ptp(values) < 1.9 * middle:
+        if says_field and values.min() > 0:
             raise InputError(
                 f"The {role} is labelled as a magnetic field but has one sign only. "
                 "Pass the signed line-of-sight or radial field, with its zero at 0."

@@ -85,7 +85,9 @@ def _is_projection(poles: Poles, gauss: np.ndarray, lean: np.ndarray, core: np.n
     near = poles.vectors @ poles.vectors.T > np.cos(np.radians(reach))[:, None]
     one_core = core[:, None] == core
     share = poles.area / poles.area[:, None]
-    suspect = near & (share < np.interp(mu, (0.25, 0.6), (1.5, 0.3))) | one_core & (share < 2)
+    suspect = near & (share < np.interp(mu, (0.25, 0.6), (1.5, 0.3))) | one_core & (
+        share < np.interp(mu, (0.3, 0.6), (20, 2))
+    )
     parent, child = np.nonzero(suspect & (poles.polarity[:, None] != poles.polarity))
     # A thin rim of its parent's own umbra may be dark and still lie nearly flat.
     rim = one_core[parent, child] & (share[parent, child] < 0.3)

@@ -7,6 +7,7 @@ from scipy.spatial import KDTree
 
 from sunpy_features.core import sphere
 from sunpy_features.sunspots.hale import HaleClass
+from sunpy_features.sunspots.magnetic import Magnetism, misplaced_area
 from sunpy_features.sunspots.poles import Poles
 from sunpy_features.sunspots.spots import Spots
 
@@ -15,11 +16,12 @@ __all__ = ["DeltaPair", "Evidence", "weigh_evidence"]
 _DELTA_DEGREES = 2
 _DELTA_UMBRA = 2.0  # millionths of the hemisphere; anything smaller is a knot in the penumbra
 _DELTA_PENUMBRA = 0.4  # the least part of the spot that is penumbra, which tells it from two pores that touch
-_REPORTED_DEPTH = 0.075
-_SECOND_POLARITY_DEPTH = 0.045
+_REPORTED_DEPTH = 0.095
+_SECOND_POLARITY_DEPTH = 0.042
+# Each pair is an area and a share of the whole; the polarities are mixed once both are on the wrong side.
 _MISPLACED_AREA, _MISPLACED_SHARE = 2.0, 0.008
+_MISPLACED_FIELD, _MISPLACED_FIELD_SHARE = 16.0, 0.025
 _IRREGULAR_AREA, _IRREGULAR_SHARE = 20.0, 0.3
-_DIRECTIONS = np.stack([np.cos(np.radians(np.arange(0, 360, 5))), np.sin(np.radians(np.arange(0, 360, 5)))])
 
 
 class DeltaPair(NamedTuple):
@@ -45,6 +47,9 @@ class Evidence(NamedTuple):
     minority_depth: float
     #: The area that the best dividing line leaves on the wrong side.
     misplaced_area: float
+    #: The area of strong field inside the outline, and the part of it that the best line leaves on the wrong side.
+    field_area: float
+    misplaced_field: float
     delta_pairs: list[DeltaPair]
 
     @property
@@ -55,7 +60,10 @@ class Evidence(NamedTuple):
     @property
     def margins(self) -> np.ndarray:
         """How far past each limit the group is, as a ratio: for bipolar, for gamma, for irregular and for delta."""
-        mixed = self.misplaced_area / max(_MISPLACED_AREA, _MISPLACED_SHARE * self.area)
+        mixed = max(
+            self.misplaced_area / max(_MISPLACED_AREA, _MISPLACED_SHARE * self.area),
+            self.misplaced_field / max(_MISPLACED_FIELD, _MISPLACED_FIELD_SHARE * self.field_area),
+        )
         irregular = min(self.misplaced_area / self.area / _IRREGULAR_SHARE, self.misplaced_area / _IRREGULAR_AREA)
         delta = max((min(pair.positive_area, pair.negative_area) for pair in self.delta_pairs), default=0)
         return np.array([self.minority_depth / _SECOND_POLARITY_DEPTH, mixed, irregular, delta / _DELTA_UMBRA])
@@ -70,7 +78,7 @@ class Evidence(NamedTuple):
         return HaleClass(base + "-delta" * bool(delta))
 
 
-def weigh_evidence(poles: Poles, spots: Spots) -> Evidence:
+def weigh_evidence(poles: Poles, spots: Spots, magnetism: Magnetism) -> Evidence:
     """Measure what the definition asks about, for the poles of one group."""
     signs = poles.polarity > 0, poles.polarity < 0
     return Evidence(
@@ -78,18 +86,11 @@ def weigh_evidence(poles: Poles, spots: Spots) -> Evidence:
         float(min(poles.area[sign].sum() for sign in signs)),
         float(poles.depth.max()),
         float(min(poles.depth[sign].max(initial=0) for sign in signs)),
-        _misplaced_area(poles),
+        misplaced_area(poles.vectors, poles.area * poles.polarity),
+        magnetism.strong_area,
+        magnetism.misplaced_area,
         _delta_pairs(poles, spots),
     )
-
-
-def _misplaced_area(poles: Poles) -> float:
-    """The least area on the wrong side of any great circle drawn between the polarities."""
-    plane = np.stack(sphere.tangent_axes(sphere.normalise(poles.vectors.sum(axis=0))), axis=-1)
-    order = np.argsort(poles.vectors @ plane @ _DIRECTIONS, axis=0)
-    # With the line after the k-th pole, the wrong ones are the positive before it and the negative after it.
-    gains = np.cumsum((poles.area * poles.polarity)[order], axis=0)
-    return abs(round(float(poles.area[poles.polarity < 0].sum() + gains.min(initial=0)), 9))
 
 
 def _delta_pairs(poles: Poles, spots: Spots) -> list[DeltaPair]:

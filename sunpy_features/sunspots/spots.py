@@ -18,6 +18,7 @@ __all__ = [
     "UMBRA",
     "Spots",
     "bin_image",
+    "bridge_gaps",
     "find_spots",
     "search_factor",
     "smooth",
@@ -29,10 +30,10 @@ PENUMBRA, UMBRA = 0.89, 0.65
 FIELD_CLIP = 250
 #: Spots are sought at this many degrees to a pixel (2") on every map, and then outlined at full resolution.
 SEARCH_PIXEL = 0.12
-_SEARCH_BLUR = 0.125  # degrees; leaves under 1% of granulation
+_SEARCH_BLUR = 0.1  # degrees; leaves about 1% of granulation
 _EDGE_BLUR = 0.04  # degrees; keeps intergranular lanes out of the outlines
 #: The faintest spot that counts; see `Spots`.
-LEAST_DEPTH = 0.04
+LEAST_DEPTH = 0.042
 _LEAST_GAUSS = 90
 _MOST_SPOTS = 3000
 _EIGHT = np.ones((3, 3), dtype=bool)
@@ -71,19 +72,27 @@ def bin_image(image: np.ndarray, factor: int) -> np.ndarray:
     return sum(rows[:, start : width * factor : factor] for start in range(factor)) / np.float32(factor**2)
 
 
-def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
-    """Blur a small image, first bridging gaps such as lost rows. Wider holes stay NaN."""
+def bridge_gaps(image: np.ndarray, reach: int) -> np.ndarray:
+    """Fill gaps in a small image, such as lost rows, from the nearest pixels. Holes wider than twice ``reach`` stay."""
     missing = np.isnan(image)
-    if not missing.any():
-        if sigma < 0.55:  # so narrow a Gaussian, once sampled, blurs far less than it should
-            taps = [sigma**2 / 2, 1 - sigma**2, sigma**2 / 2]
-            return ndimage.correlate1d(ndimage.correlate1d(image, taps, 0), taps, 1)
-        return ndimage.gaussian_filter(image, sigma, mode="nearest", truncate=3)
-    if missing.all():
+    if missing.all() or not missing.any():
         return image
     distance, nearest = ndimage.distance_transform_edt(missing, return_indices=True)
-    hole = ndimage.binary_dilation(distance > max(2, 2 * sigma), _EIGHT, iterations=max(2, int(2 * sigma))) & missing
-    return np.where(hole, np.nan, smooth(image[tuple(nearest)], sigma))
+    hole = ndimage.binary_dilation(distance > reach, _EIGHT, iterations=reach) & missing
+    return np.where(hole, np.nan, image[tuple(nearest)])
+
+
+def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Blur a small image, bridging its gaps. Wider holes stay NaN, and don't spread."""
+    if np.isnan(image).any():
+        image = bridge_gaps(image, max(2, round(4 * sigma)))
+        hole = np.isnan(image)
+        blurred = smooth(np.where(hole, 0, image), sigma) / np.maximum(smooth(1 - hole.astype("f4"), sigma), 1e-6)
+        return np.where(hole, np.nan, blurred)
+    if sigma < 0.55:  # so narrow a Gaussian, once sampled, blurs far less than it should
+        taps = [sigma**2 / 2, 1 - sigma**2, sigma**2 / 2]
+        return ndimage.correlate1d(ndimage.correlate1d(image, taps, 0), taps, 1)
+    return ndimage.gaussian_filter(image, sigma, mode="nearest", truncate=3)
 
 
 def find_spots(pair: Pair) -> Spots:
