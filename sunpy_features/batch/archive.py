@@ -84,8 +84,7 @@ def process_archive(
     overlays : path-like, optional
         A folder for a picture of each frame with its outlines.
     workers : `int`, optional
-        How many local processes to use; by default one for each core, up to 8. With more than one, a script must
-        make the call under ``if __name__ == "__main__":``.
+        How many local processes to use; by default one for each core, up to 8. 1 runs in this process.
     client : `distributed.Client` or `str`, optional
         A Dask client or a scheduler's address, to run on a cluster whose workers see the inputs at the same paths.
     overwrite : `bool`, optional
@@ -106,12 +105,17 @@ def process_archive(
     if workers is not None and (workers < 1 or client is not None):
         raise InputError("Give `workers` as 1 or more, or give a Dask `client`, but not both.")
     check_options(kind, options)
-    store = Store(output, {"kind": kind, "version": sunpy_features.__version__} | _pin_weights(options))
+    store = Store(
+        output, {"kind": kind, "version": sunpy_features.__version__} | _pin_weights(options) | {"device": None}
+    )
     if not overwrite and not store.folder.is_dir():
         refuse_existing(output)
 
     files = [path for path in find_images(inputs) if path.resolve() != output.resolve()]
-    jobs, failed, unused = plan_pairs(files) if kind == "sunspots" else Plan([(path,) for path in files], {}, [])
+    if kind == "sunspots":
+        jobs, failed, unused = plan_pairs(tqdm(files, "Headers", leave=False, unit="file", disable=not progress))
+    else:
+        jobs, failed, unused = Plan([(path,) for path in files], {}, [])
     parts = {}
     for job in jobs:
         try:
@@ -142,7 +146,7 @@ def process_archive(
                 bar.update()
         done = [part for part in parts.values() if part.exists()]
         features = store.join(done, failed) if done else 0
-    if not failed or store.is_empty():
+    if not failed:
         store.discard()
     return ArchiveReport(output if done else None, len(done), features, resumed, dict(sorted(failed.items())), unused)
 

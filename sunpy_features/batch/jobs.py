@@ -4,6 +4,7 @@ import inspect
 import io
 import re
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -57,7 +58,7 @@ def check_options(kind: str, options: dict[str, Any]) -> None:
         raise InputError(f"There is no method {options['method']!r} for {kind}. Choose from {', '.join(methods)}.")
 
 
-def plan_pairs(files: list[Path]) -> Plan:
+def plan_pairs(files: Iterable[Path]) -> Plan:
     """Pair each continuum with the magnetogram nearest in time."""
     failed = {}
     lights: list[Exposure] = []

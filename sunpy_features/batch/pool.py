@@ -3,7 +3,9 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
+import types
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
@@ -88,13 +90,16 @@ def _start_pool(size: int) -> ProcessPoolExecutor:
     # Not forked: a fork of a process that has run torch can hang.
     context = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(size, context, _start_worker, (max(1, cpu_count() // size),))
-    # One idle task each, so that the workers start side by side.
-    if any(future.exception() for future in [pool.submit(os.getpid) for _ in range(size)]):
+    # A spawned worker would first rerun the caller's script, of which it needs nothing. So that is hidden while
+    # one idle task each starts them all.
+    script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    try:
+        greetings = [pool.submit(os.getpid) for _ in range(size)]
+    finally:
+        sys.modules["__main__"] = script
+    if any(future.exception() for future in greetings):
         pool.shutdown()
-        raise RuntimeError(
-            "The worker processes could not start. In a script, put the call under "
-            "`if __name__ == '__main__':`, or pass workers=1."
-        )
+        raise OSError("The worker processes could not start. Pass workers=1 (--workers 1) to run without them.")
     return pool
 
 

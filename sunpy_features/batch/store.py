@@ -45,14 +45,18 @@ class Store:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
-        """Hold the folder against any other run."""
+        """Hold the folder against any other run. It is removed afterwards if no job has finished."""
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.folder / "lock").acquire(timeout=0)
         except Timeout:
             raise InputError(f"Another run is writing {self.output}. Wait for it, or choose another name.") from None
-        with lock:
-            yield
+        try:
+            with lock:
+                yield
+        finally:
+            if not any(self.folder.glob("*" + self._part_suffix)):
+                self.discard()
 
     def check_output(self, parts: list[Path]) -> None:
         """Refuse to replace the output, unless this store wrote it and all its frames will be in the new one."""
@@ -76,10 +80,6 @@ class Store:
                 )
             (self.folder / f"{file_hash(draft)}.receipt").write_text("\n".join(part.name for part in parts))
         return count
-
-    def is_empty(self) -> bool:
-        """Whether no job has ever finished."""
-        return not any(self.folder.glob("*" + self._part_suffix))
 
     def discard(self) -> None:
         """Remove the folder."""

@@ -62,16 +62,20 @@ def read_text(path: Path, suffix: str) -> QTable:
     """Read a file from `write_text`."""
     text = path.read_text(encoding="utf-8-sig")
     if not text.endswith("\n"):
-        raise ValueError("its last line is cut short")
+        raise ValueError("its last line has no end")
     options = {"converters": {"*": [int, float, bool, str]}} if suffix == ".csv" else {}
     table = Table.read(text.split("\n"), format="ascii" + suffix, guess=False, **options)
     if len(table) < (rows := table.meta.pop("rows", 0)):
         raise ValueError(f"it has {len(table)} of its {rows} rows; if you removed them, use astropy's QTable.read")
     if suffix == ".csv":
+        if len(table.columns) == 1 or any(re.fullmatch(r"col\d+|_\d+", heading) for heading in table.colnames):
+            raise ValueError("its first line must name every column, with commas between")
         for heading in table.colnames:
             if np.ma.getmaskarray(table[heading]).all() and heading == "flags":
                 table[heading] = np.full(len(table), "")
             if parts := _WITH_UNIT.fullmatch(heading):
+                if table[heading].dtype.kind == "U":
+                    raise ValueError(f"the column {heading!r} holds something other than plain numbers")
                 table[heading].unit = u.Unit(parts[2])
                 table.rename_column(heading, parts[1])
     return _restore(table)

@@ -1,5 +1,6 @@
 """Follow magnetic bright points through a series."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from astropy.time import Time
 from ndcube import NDCubeSequence
 from sunpy.map import GenericMap, MapSequence
 
-from sunpy_features.core.errors import InputError
+from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.frame import Frame, as_frame
 from sunpy_features.core.header import grid_from_header
 from sunpy_features.core.linking import Linker
@@ -82,6 +83,14 @@ def track_mbps(
         raise InputError("There are no frames to track. Check the list, or the pattern that made it.")
     if len(seconds) > 1 and np.diff(seconds).min() > _MAX_GAP:
         raise InputError(f"The frames are all over {_MAX_GAP} s apart, too far to tell which bright point is which.")
+
+    if len(aligner.unaligned) > max(1, len(catalogues) / 3):
+        warnings.warn(
+            f"{len(aligner.unaligned)} of {len(catalogues)} frames look unlike those before them, so they were placed "
+            "by their WCS alone. Check that they are one series, in order.",
+            SunpyFeaturesWarning,
+            stacklevel=2,
+        )
 
     times = catalogues[0].time + np.subtract(seconds, seconds[0]) * u.s
     tracks = BrightPointTracks._from_links(catalogues, times, links, linker.events)

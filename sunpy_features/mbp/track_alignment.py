@@ -14,7 +14,6 @@ from sunpy_features.core.grid import Grid
 _SAMPLES = 512  # along each side of the window that is compared
 _SAMPLE_KM = 50
 _BACKGROUND_KM = 300
-_LEAST_CORRELATION = 0.4
 
 
 class _Aligned(NamedTuple):
@@ -89,4 +88,6 @@ def _shift(reference: np.ndarray, moving: np.ndarray) -> np.ndarray | None:
         return None
     reference, moving = reference / reference.std(), moving / moving.std()
     shift, error, _ = phase_cross_correlation(reference, moving, upsample_factor=50, normalization=None)
-    return shift if 1 - error**2 > _LEAST_CORRELATION**2 else None
+    # Unrelated GST frames correlate by chance at about 20 / sqrt(samples).
+    least = np.clip(35 / np.sqrt(moving.size), 0.2, 0.6)
+    return shift if 1 - error**2 > least**2 else None

@@ -36,14 +36,14 @@ def flare_index(regions: Table, flares: "Paths | Table", *, window: u.Quantity =
     """
     if not (u.Quantity(window).unit.is_equivalent(u.h) and window > 0):
         raise InputError(f"The window must be a positive duration, such as 48 * u.h, not {window}.")
-    if missing := {"time", "number"} - set(regions.colnames):
-        raise InputError(f"The regions have no {' or '.join(sorted(missing))} column. Use read_srs or match_noaa.")
+    if missing := {"time", "number"} - set(getattr(regions, "colnames", ())):
+        raise InputError(f"The regions must be an astropy table with {sorted(missing)}, as from read_srs.")
     flares = read_flares(flares)
     begin = _seconds(regions["time"])
     end = begin + round(window.to_value(u.s))
     numbers = np.ma.filled(regions["number"], 0)
 
-    days = np.array(flares.meta["days"], dtype="datetime64[D]").astype(np.int64)
+    days = np.unique(np.array(flares.meta["days"], dtype="datetime64[D]")).astype(np.int64)
     first, last = begin // 86_400, (end - 1) // 86_400
     covered = np.searchsorted(days, last, side="right") - np.searchsorted(days, first) == last - first + 1
     if len(regions) and not covered.any():

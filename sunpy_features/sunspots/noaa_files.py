@@ -21,6 +21,10 @@ def report_texts(source: Paths, product: str) -> Iterator[tuple[str, str]]:
     Inside folders and archives, only files with ``product`` in their name are taken.
     """
     for item in [source] if isinstance(source, str | os.PathLike) else source:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(
+                f"Expected file names or one table, not {type(item).__name__}s. Of Fido's, give one table."
+            )
         path = Path(item).expanduser()
         if path.is_dir():
             found = [file for file in sorted(path.rglob("*")) if _is_product(file.name, product) and file.is_file()]

@@ -38,7 +38,7 @@ def regions_at(summaries: QTable, time: Time) -> QTable:
 
     That summary is compiled from the observations of ``time``'s own day. Without it, the one before serves.
     """
-    days = np.array(summaries.meta["days"], dtype="datetime64[D]")
+    days = np.unique(np.array(summaries.meta["days"], dtype="datetime64[D]"))
     ahead = (days - time.utc.datetime64) / np.timedelta64(1, "D")
     near = np.flatnonzero(np.abs(ahead) < 1)
     if near.size == 0:

@@ -14,6 +14,7 @@ from sunpy_features import InputError, detect_mbps, process_archive, read
 from sunpy_features.batch import archive, pool
 from sunpy_features.batch.jobs import plan_pairs
 from sunpy_features.core.files import find_images, load_image
+from sunpy_features.data import resolve_weights
 from sunpy_features.mbp import simulate_granulation
 from sunpy_features.sunspots import monthly_counts, simulate_sunspots
 
@@ -85,6 +86,15 @@ def test_a_bad_file_is_listed_and_alone_is_tried_again(few, tmp_path):
         run(few, tmp_path / "other.ecsv", overlays=tmp_path / "pictures")
 
 
+def test_the_network_is_loaded_once(few, tmp_path, mocker):
+    from sunpy_features.nn import weights
+
+    copy = shutil.copy(resolve_weights(None, default="mbp-transcnn-compact"), tmp_path)
+    reads = mocker.spy(weights, "read_tensors")
+    assert run(few, tmp_path / "out.ecsv", method="transcnn", weights=copy).frames == 3
+    assert reads.call_count == 1
+
+
 def test_a_second_run_on_the_same_output_is_refused(few, tmp_path, monkeypatch):
     def intrude(*args):
         run(few, tmp_path / "out.ecsv")
@@ -108,7 +118,12 @@ def test_mistakes_are_refused_before_any_work(few, tmp_path):
 
 def test_resumes_after_a_kill_with_nothing_lost_or_doubled(frames, expected, tmp_path):
     output = tmp_path / "out.ecsv"
-    command = [sys.executable, "-m", "sunpy_features", "mbps", frames, "-o", output, "--method=laplacian", "-qj2"]
+    script = tmp_path / "script.py"  # as people write them, with no test of __name__
+    script.write_text(
+        "import sys, sunpy_features\n"
+        "sunpy_features.process_archive('mbps', *sys.argv[1:], method='laplacian', workers=2)"
+    )
+    command = [sys.executable, script, frames, output]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         wait_for_parts(output, 3)
         process.kill()

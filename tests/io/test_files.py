@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import asdf
 import astropy.units as u
@@ -19,8 +18,6 @@ from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.frame import as_frame
 from sunpy_features.core.measure import base_columns, provenance
 from sunpy_features.io import files, to_pandas, write
-
-STORED = Path(__file__).parent / "stored"
 
 
 def test_asdf_and_pickle_give_an_equal_result(result, tmp_path):
@@ -170,6 +167,15 @@ def test_a_truncated_file_is_refused(results, suffix, tmp_path):
         path.write_bytes(whole[:size])
         with pytest.raises(InputError, match="cut short"):
             read(path)
+
+
+@pytest.mark.parametrize(
+    "text", ["id;area [uSH]\n1;2\n", "My title,\nid,area [uSH]\n1,2\n", 'id,area [uSH]\n1,"2,5"\n']
+)
+def test_a_csv_that_a_spreadsheet_changed_is_not_misread(text, tmp_path):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=r"commas between|plain numbers"):
+        read(tmp_path / "a.csv")
 
 
 def test_damaged_foreign_and_newer_files(results, tmp_path):

@@ -6,12 +6,13 @@ import astropy.units as u
 import numpy as np
 import pytest
 import sunpy.map
+from astropy.modeling import models
 from astropy.wcs import WCS
 from matplotlib.figure import Figure
 from ndcube import NDCube
 from scipy import ndimage
 
-from sunpy_features import InputError, track_mbps
+from sunpy_features import InputError, SunpyFeaturesWarning, track_mbps
 from sunpy_features.mbp import simulate_granulation
 
 SCALE = 0.034 * u.arcsec / u.pix
@@ -45,12 +46,28 @@ def test_links_are_right_despite_jitter_and_a_missing_frame():
     assert right >= 0.95 * max(made, possible)
 
 
+def scenes(*offsets):
+    """Still granulation with a dark patch, on which each frame has points at the given columns from the middle."""
+    y, x = np.indices((200, 200)) - 100
+    patch = np.exp(-(((x / 22) ** 2 + (y / 10) ** 2) ** 2))
+    ground = simulate_granulation((200, 200), n_points=0).maps[0].data * (1 - patch) + 0.8 * patch
+    return [ground + 0.8 * np.max([np.exp(-((x - at) ** 2 + y**2) / 8) for at in places], axis=0) for places in offsets]
+
+
+def test_points_that_merge_or_split_are_not_isolated():
+    frames = np.array(scenes([-12, -1, 12], [-12, 0, 9], [-12, 1, 6], [-12, 3, 4]))
+    for series, kind in ((frames, "merge"), (frames[::-1], "split")):
+        tracks = track(series, scale=SCALE, cadence=30 * u.s)
+        assert tracks.events["kind"].tolist() == [kind]
+        assert {round(point.history["x"].value.mean()) < 92: point.isolated for point in tracks} == {
+            True: True,
+            False: False,
+        }
+        assert tracks.isolated.sum() == 1
+
+
 def test_speed_of_a_known_motion_is_free_of_jitter():
-    ground = simulate_granulation((200, 200), n_points=0).maps[0].data
-    smooth = ndimage.gaussian_filter(ground, 8)[50:-50, 50:-50]
-    y0, x0 = np.add(np.unravel_index(smooth.argmin(), smooth.shape), 50)
-    y, x = np.indices(ground.shape)
-    frames = [ground + 0.8 * np.exp(-((x - x0 - 0.5 * k) ** 2 + (y - y0) ** 2) / 8) for k in range(-2, 3)]
+    frames = scenes([-1], [-0.5], [0], [0.5], [1])
     shaken = [np.roll(frame, shift, (0, 1)) for frame, shift in zip(frames, [0, 9, -7, 4, -8], strict=True)]
     (point,) = track(np.array(shaken), scale=SCALE, cadence=10 * u.s)
     assert (point.lifetime, point.isolated, point.truncated) == (40 * u.s, True, True)
@@ -71,6 +88,22 @@ def test_cube(maps, tracks, time_first):
     wcs.wcs.mjdref, wcs.wcs.dateref = [maps[0].date.mjd, 0], maps[0].date.isot
     data = np.stack([frame.data for frame in maps], axis=2 - axis)
     assert_same_motion(track(NDCube(data, WCS(wcs.to_header()))), tracks)
+
+
+def test_cube_with_a_gwcs(maps, tracks):
+    gwcs = pytest.importorskip("gwcs")
+    frames = gwcs.coordinate_frames
+    sky = frames.CelestialFrame(
+        axes_order=(0, 1),
+        reference_frame=maps[0].coordinate_frame,
+        unit=(u.arcsec, u.arcsec),
+        axis_physical_types=("custom:pos.helioprojective.lon", "custom:pos.helioprojective.lat"),
+    )
+    clock = frames.TemporalFrame(maps[0].date, unit=(u.s,), axes_order=(2,))
+    pixels = frames.CoordinateFrame(3, ["PIXEL"] * 3, (0, 1, 2), unit=[u.pix] * 3)
+    transform = models.Linear1D(0.034, 1) & models.Linear1D(0.034, 1) & models.Scale(15)
+    wcs = gwcs.WCS(transform, input_frame=pixels, output_frame=frames.CompositeFrame([sky, clock]))
+    assert_same_motion(track(NDCube(np.stack([frame.data for frame in maps]), wcs)), tracks)
 
 
 def test_frames_on_different_grids(maps, tracks):
@@ -121,6 +154,12 @@ def test_selection_regions_and_plot(tracks):
 def test_nothing_found():
     tracks = track(simulate_granulation((128, 128), frames=2, n_points=0).maps)
     assert len(tracks) == len(tracks.to_table()) == 0
+
+
+def test_unrelated_frames_are_pointed_out():
+    scenes = [simulate_granulation((256, 256), seed=seed).maps[0] for seed in range(3)]
+    with pytest.warns(SunpyFeaturesWarning, match="2 of 3 frames"):
+        track(scenes, cadence=15 * u.s)
 
 
 def test_refusals(maps):
