@@ -82,15 +82,24 @@ def _map_losses(prediction: Prediction, targets: Targets) -> torch.Tensor:
     return loss + _PULL_WEIGHT * pull + _PUSH_WEIGHT * push
 
 
+def _unions(boxes: torch.Tensor) -> torch.Tensor:
+    """The smallest box around each object and one other: the likeliest mistake. Empty where there is no other."""
+    a, b = boxes[:, :, None], boxes[:, None]
+    unions = torch.cat([torch.minimum(a, b)[..., :2], torch.maximum(a, b)[..., 2:]], dim=-1)
+    valid = ((box_area(a) > 0) & (box_area(b) > 0)).triu(1)
+    nearest = box_area(unions).masked_fill(~valid, torch.inf).argmin(-1)
+    return (unions * valid[..., None]).take_along_dim(nearest[..., None, None], dim=2)[:, :, 0]
+
+
 def _box_losses(network: CornerNetSaccade, prediction: Prediction, targets: Targets) -> torch.Tensor:
-    """Teach the box head on the true boxes, jittered, on the network's own boxes, and on boxes anywhere."""
+    """Teach the box head on the true boxes, jittered, on the network's own, on merged ones and on boxes anywhere."""
     truth = targets.boxes
     sides = (truth[..., 2:] - truth[..., :2]).repeat(1, 1, 2)
     with torch.no_grad():
         own, _ = decode(prediction, corners=6, count=8)
     corner = torch.rand_like(own[:, :2, :2]) * (network.config.crop - 16)
     anywhere = torch.cat([corner, corner + 8 + 16 * torch.rand_like(corner)], dim=-1)
-    boxes = torch.cat([truth + 0.05 * sides * torch.randn_like(truth), own, anywhere], dim=1)
+    boxes = torch.cat([truth + 0.05 * sides * torch.randn_like(truth), own, _unions(truth), anywhere], dim=1)
     real = box_area(boxes) > 0
     fit, nearest = overlap(boxes, truth).max(-1)
     objectness, logits = network.judge(prediction.features, boxes)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sunpy_features.core import sphere
 from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.nn.cornernet import STRIDE, CornerNetSaccade
-from sunpy_features.nn.cornernet_boxes import box_area, decode, peaks, suppress
+from sunpy_features.nn.cornernet_boxes import decode, peaks, suppress
 from sunpy_features.nn.device import choose_device, inference
 from sunpy_features.nn.weights import load_weights
 from sunpy_features.sunspots.hale import HaleClass
@@ -84,15 +84,13 @@ class Saccade:
     def detect(self, threshold: float = THRESHOLD) -> Detections:
         """Run the three stages. Returns the groups that score at least ``threshold``, from east to west."""
         with inference(self._device):
-            boxes, first = self._zoom_in(*self._locate())
-            # A second look, centred on each box, sees as much on every side of it.
-            second, probabilities = self._judge(boxes)
-            scores = (first + second) / 2
-            # Half of a group can look like a whole one, so the larger of two good boxes wins.
-            rank = torch.where(scores >= THRESHOLD, scores * box_area(boxes) ** 0.15, scores)
-            kept = [i for i in suppress(boxes, rank, _SHARED, of_smaller=True) if scores[i] >= threshold]
-        kept.sort(key=lambda index: float(boxes[index, 0]))
-        return self._describe(self._chart.to_extents(boxes[kept].double().numpy()), scores[kept], probabilities[kept])
+            boxes, close = self._zoom_in(*self._locate())
+            # In a close-up, half of a group can look like a whole one. A wider view settles which box is right.
+            scores = (close + self._judge(boxes, greatest_zoom=2)[0]) / 2
+            kept = [i for i in suppress(boxes, scores, _SHARED, of_smaller=True) if scores[i] >= threshold]
+            kept.sort(key=lambda index: float(boxes[index, 0]))
+            probabilities = self._judge(boxes[kept])[1]
+        return self._describe(self._chart.to_extents(boxes[kept].double().numpy()), scores[kept], probabilities)
 
     def judge(self, extents: ArrayLike) -> Detections:
         """Look straight at groups found some other way, given as (n, 4) like `Detections.extents`."""
@@ -134,10 +132,10 @@ class Saccade:
         kept = [index for index in suppress(merged, score, 0.65) if score[index] > _LEAST_SCORE]
         return merged[kept], score[kept]
 
-    def _judge(self, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    def _judge(self, boxes: torch.Tensor, greatest_zoom: int = ZOOMS[0]) -> tuple[torch.Tensor, torch.Tensor]:
         scores, probabilities = torch.zeros(len(boxes)), torch.zeros(len(boxes), len(HaleClass))
         centres = (boxes[:, :2] + boxes[:, 2:]).numpy() / 2
-        for index, views in self._views(centres, zoom_for(boxes.numpy(), self._side)):
+        for index, views in self._views(centres, zoom_for(boxes.numpy(), self._side).clip(max=greatest_zoom)):
             features = self._network.backbone(views.layers.to(self._device))[-1][1]
             objectness, logits = self._network.judge(features, views.from_chart(boxes[index, None]).to(self._device))
             scores[index], probabilities[index] = objectness[:, 0].sigmoid().cpu(), logits[:, 0].softmax(-1).cpu()

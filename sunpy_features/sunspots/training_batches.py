@@ -22,6 +22,7 @@ from sunpy_features.sunspots.spots import FIELD_CLIP
 from sunpy_features.sunspots.training_scenes import QUANTUM, Scene
 
 _DISC_SHARE = 0.125  # of crops that teach the first stage, on the downsized disc
+_WIDE_SHARE = 0.15  # of crops that show even a small group among its neighbours
 
 
 def _choose(rng: np.random.Generator, scene: Scene, side: int) -> tuple[int, np.ndarray, np.ndarray | None]:
@@ -35,7 +36,8 @@ def _choose(rng: np.random.Generator, scene: Scene, side: int) -> tuple[int, np.
         return int(rng.choice(ZOOMS, p=[0.5, 0.2, 0.3])), centre, None
     box = scene.boxes[rng.integers(len(scene.boxes))]
     # Sizes are misjudged on the downsized disc, so a group must be known at the next zoom too.
-    zoom = 1 if rng.random() < _DISC_SHARE else int(zoom_for(box[None] * rng.lognormal(0.03, 0.2), side)[0])
+    fitting = int(zoom_for(box[None] * rng.lognormal(0, 0.18), side)[0])
+    zoom = int(rng.choice([1, min(fitting, 2), fitting], p=[_DISC_SHARE, _WIDE_SHARE, 1 - _DISC_SHARE - _WIDE_SHARE]))
     spread = rng.choice([0.02, 0.12]) if zoom > 1 else 0.25
     centre = np.rint((box[:2] + box[2:]) / 2 + rng.normal(0, spread, 2) * side * ZOOMS[0] / zoom)
     frame = box + rng.uniform(0, 5 / STEP, 4) * [-1, -1, 1, 1] if rng.random() < 0.06 else None
