@@ -20,7 +20,7 @@ def classify_sunspot_groups(
     continuum: Any,
     magnetogram: Any,
     *,
-    method: Literal["combined", "cornernet", "rules"] = "rules",
+    method: Literal["combined", "cornernet", "rules"] = "combined",
     weights: str | PathLike[str] | None = None,
     device: str | None = None,
     threshold: float = 0.5,

@@ -93,6 +93,6 @@ def _is_false_line(points: np.ndarray, sight: np.ndarray, poles: Poles) -> np.nd
     slant = np.linalg.norm(np.cross(points, sight), axis=-1)
     discward = np.sum(sphere.normalise(points - poles.vectors[nearest]) * sight, axis=-1)
     # Near the limb the false line runs through the spot's middle and out at its sides.
-    limbward = (slant > 0.17) & ((discward < 0.4 * slant) | (gap.min(axis=1) < 0.3 * slant))
+    limbward = (slant > 0.17) & ((discward < np.interp(slant, (0, 0.8, 0.93), (0, 0.32, 1))) | (gap.min(axis=1) < 0))
     opposed = np.any((gap < 1) & (poles.polarity != poles.polarity[nearest, None]), axis=1)
     return (gap.min(axis=1) < 1) & limbward & ~opposed

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sunpy_features.core import sphere
+from sunpy_features.sunspots.combine import combine_classes, combine_scores
 from sunpy_features.sunspots.grouping import group_spots
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.measure import Groups, measure_groups
@@ -52,4 +53,14 @@ def by_network(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdi
     return Verdict(groups, found.scores[groups.numbers], probabilities, eye.sha256)
 
 
-METHODS = {"cornernet": by_network, "rules": by_rules}
+def by_both(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict:
+    """The measured groups, each of which the network then looks straight at, so that none is lost to downsizing."""
+    from sunpy_features.sunspots.saccade import Saccade
+
+    eye = Saccade(pair, weights, device)
+    groups = by_rules(pair, weights, device, threshold).groups
+    seen = eye.judge(groups.extents)
+    return Verdict(groups, combine_scores(groups, seen.scores), combine_classes(groups, seen.probabilities), eye.sha256)
+
+
+METHODS = {"combined": by_both, "cornernet": by_network, "rules": by_rules}
