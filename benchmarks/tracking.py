@@ -1,5 +1,6 @@
 """How well the trackers link: bright points on simulated series, and sunspot groups on three weeks of HMI."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,8 @@ def report_sunspots(tracks: Any, summaries: Path) -> None:
     large = np.unique(numbers[matches["noaa_area"] >= 30 * uSH])
     seen = matches[(numbers > 0) & ~matches["group"].mask]
     pairs = {(row["number"], track_of[row["time"].isot, row["group"]]) for row in seen}
+    grown = {(row["number"], track_of[row["time"].isot, row["group"]]) for row in seen[seen["noaa_area"] >= 30 * uSH]}
+    tracks_while_large = Counter(number for number, _ in grown)
     print(f"Sunspot groups, real: {len(tracks.catalogues)} HMI pairs, {tracks.meta['method']}")
     for name, parity in (("odd numbers (tuned on)", 1), ("even numbers (held out)", 0)):
         regions = large[large % 2 == parity]
@@ -76,6 +79,7 @@ def report_sunspots(tracks: Any, summaries: Path) -> None:
         rates = {
             "regions of area >= 30 that are one track": Rate(len(single), len(regions)),
             "and share it with no other such region": Rate(len(alone), len(regions)),
+            "one track on the days of area >= 30": Rate(sum(tracks_while_large[n] == 1 for n in regions), len(regions)),
             "class changes between sightings": Rate(chosen.class_changes.sum(), (chosen.frames - 1).sum()),
             "class flickers for one sighting": Rate(chosen.flickers.sum(), (chosen.frames - 2).clip(0).sum()),
         }

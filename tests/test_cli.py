@@ -106,3 +106,11 @@ def test_demo_on_real_samples(shared_data, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert "2002-03-31" in printed
     assert "SIMULATED" not in printed
+
+
+def test_train_sunspots_passes_on_only_what_was_given(mocker, capsys):
+    train = mocker.patch("sunpy_features.sunspots.train_sunspot_network", autospec=True)
+    train.return_value = [{"step": 5, "loss": 0.25}]
+    assert main(["train", "sunspots", "--folder=pairs", "--summaries", "a", "b", "-o", "w", "--steps=5", "-q"]) == 0
+    train.assert_called_once_with(output="w", folder="pairs", summaries=["a", "b"], steps=5, progress=False)
+    assert "loss 0.25" in capsys.readouterr().out
