@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.mbp.defects import clipped_std, fill_gaps, mask_defects, robust_std
-from sunpy_features.mbp.resampling import CELL_KM, cell_means, interpolate, resize, smooth, working_zoom
+from sunpy_features.mbp.resampling import CELL_KM, WORKING_KM, cell_means, interpolate, resize, smooth, working_zoom
 from sunpy_features.mbp.spots import spot_cells
 
 __all__ = ["Photosphere", "normalise"]
@@ -17,6 +17,7 @@ COARSEST_KM = 87  # 0.12″ at 1 au
 FINEST_KM = 3.6  # 0.005″
 SMALLEST_FIELD_KM = 1000
 LEAST_MU = 0.1
+LEAST_CORRELATION_KM = 150  # Granulation has 140 to 260.
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Photosphere:
     data : `numpy.ndarray`
         The image, with NaN on its defects.
     km_per_pixel : tuple of float
-        Along the rows' and the columns' axes.
+        The pixel size to work with, along the rows' and the columns' axes.
     cell : tuple of int
         A cell's size in pixels.
     level : `numpy.ndarray`
@@ -93,6 +94,7 @@ def normalise(
     """
     _check_sampling(data.shape, km_per_pixel)
     data = mask_defects(data, min(km_per_pixel))
+    km_per_pixel = _apparent_scale(data, km_per_pixel)
     cell = (round(CELL_KM / km_per_pixel[0]), round(CELL_KM / km_per_pixel[1]))
     cells = cell_means(data, cell)
     cosines = np.ones(cells.shape) if mu is None else _cell_mu(mu, cells.shape, cell)
@@ -132,6 +134,32 @@ def _check_sampling(shape: tuple[int, ...], km_per_pixel: tuple[float, float]) -
             f"An image of {shape[0]} × {shape[1]} pixels at this scale is smaller than a granule, so bright points "
             f"can't be told from their surroundings. Pass a field at least {SMALLEST_FIELD_KM} km across."
         )
+
+
+def _apparent_scale(data: np.ndarray, km_per_pixel: tuple[float, float]) -> tuple[float, float]:
+    """
+    The pixel size to work with: the stated one, unless that would shrink granules below any real size.
+
+    Finely sampled frames are often binned with their headers left as they were, and reducing such a frame by its
+    header would wipe out its bright points. Reported sizes still follow the header.
+    """
+    if max(km_per_pixel) > 0.8 * WORKING_KM:
+        return km_per_pixel
+    lengths = [_correlation_km(lines, km) for lines, km in zip((data.T, data), km_per_pixel, strict=True)]
+    # Squaring leaves a frame at the limit alone, and takes a typical one that was binned by two back to its size.
+    factor = float(np.clip((LEAST_CORRELATION_KM / np.mean(lengths)) ** 2, 1, WORKING_KM / max(km_per_pixel)))
+    return factor * km_per_pixel[0], factor * km_per_pixel[1]
+
+
+def _correlation_km(lines: np.ndarray, km: float) -> float:
+    """The distance along the lines at which the squared difference, less noise, is half that across a granule."""
+    lines = lines[:: max(1, len(lines) // 64), :2048].astype(float)
+    lags = np.unique(np.geomspace(1, min(600 / km, lines.shape[1] / 2), 24).astype(int))
+    differences = (lines[:, lag:] - lines[:, :-lag] for lag in lags)
+    power = np.maximum.accumulate([np.nansum(step**2) / max(1, np.isfinite(step).sum()) for step in differences])
+    if power[-1] <= 2 * power[0]:
+        return np.inf  # Noise hides the granules.
+    return km * float(np.interp((power[0] + power[-1]) / 2, power, lags))
 
 
 def _cell_mu(

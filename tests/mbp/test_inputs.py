@@ -122,6 +122,11 @@ def test_pixel_scale_and_shape(method, image, clean, series, shape):
     assert u.allclose(mbps.area.sum(), reference.area.sum(), rtol=0.1)
 
 
+def test_a_header_left_from_before_binning(find, image):
+    fine = resize(image, (560, 560), order=3)
+    assert_alike(find(fine, SCALE * 384 / 560 / 2), find(fine, SCALE * 384 / 560), 0.8)
+
+
 def test_a_rotated_map_keeps_its_positions(method, series):
     upright = detect_mbps(series.maps[0], method=method)
     turned = detect_mbps(series.maps[0].rotate(30 * u.deg, missing=0), method=method)

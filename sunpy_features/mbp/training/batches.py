@@ -87,10 +87,11 @@ def _noise(like: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
 
 
 def _vary(image: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
-    """Change what differs between instruments: contrast, response curve, level and noise."""
+    """Change what differs between instruments: sharpness, contrast, response curve, level and noise."""
     count = len(image)
+    image = image + uniform(rng, -0.7, 0.7, count).clamp(min=0) * (image - blur(image, uniform(rng, 1.5, 3, count)))
     image = image + uniform(rng, -0.25, 0.15, count) * (image - 3 * torch.tanh(image / 3))
-    image = image * uniform(rng, -0.15, 0.15, count).exp() + uniform(rng, -0.25, 0.25, count)
+    image = image * uniform(rng, -0.15, 0.18, count).exp() + uniform(rng, -0.25, 0.25, count)
     return image + 0.15 * uniform(rng, 0, 1, count) ** 3 * _noise(image, rng)
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +52,9 @@ REVIEWED = {f"photosphere/gst_tio/frame_{number:02}": Recipe(0.034) for number i
 
 def working_image(data: np.ndarray, arcsec: float) -> np.ndarray:
     """Normalise a whole frame at the working scale, as `~sunpy_features.detect_mbps` does tile by tile."""
-    return normalise(data.astype(np.float32), (arcsec * KM_PER_ARCSEC,) * 2).window()[0]
+    size = (arcsec * KM_PER_ARCSEC,) * 2
+    # The stated scale holds even where it is false, as some scenes are shrunk on purpose.
+    return replace(normalise(data.astype(np.float32), size), km_per_pixel=size).window()[0]
 
 
 def outline(image: np.ndarray, recipe: Recipe) -> np.ndarray:

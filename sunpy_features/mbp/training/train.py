@@ -28,7 +28,7 @@ from sunpy_features.nn.imagenet import load_imagenet
 
 __all__ = ["train_mbp_network"]
 
-FROM_SCRATCH = Schedule(steps=14_000, learning_rate=3e-3, weight_decay=0.05, report_every=500)
+FROM_SCRATCH = Schedule(steps=12_000, learning_rate=3e-3, weight_decay=0.05, report_every=500)
 FINE_TUNING = Schedule(steps=300, learning_rate=5e-4, report_every=50)
 PUBLISHED = Schedule(steps=100_000, learning_rate=0.01, weight_decay=1e-4, optimizer="sgd", report_every=1000)
 
@@ -72,7 +72,7 @@ def train_mbp_network(
         The network to train when there are no weights to start from. ``"paper"`` starts from ImageNet weights, a
         download of 450 MB, and uses the paper's optimiser.
     steps : int, optional
-        The number of batches: by default 300 to fine-tune, 14,000 from scratch and 100,000 for ``"paper"``.
+        The number of batches: by default 300 to fine-tune, 12,000 from scratch and 100,000 for ``"paper"``.
     seed : int, optional
         Fixes the training data, the initial weights and every batch.
     device : str, optional
