@@ -48,7 +48,8 @@ def draw_outlines(ax: Any, rings: list[np.ndarray | None], labels: list[str] | N
                 textcoords="offset points",
                 ha="center",
                 color="white",
-                path_effects=[withStroke(linewidth=2.2, foreground="black")],
+                fontsize="large",
+                path_effects=[withStroke(linewidth=1.8, foreground="black")],
             )
     return polygons
 

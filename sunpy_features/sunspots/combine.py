@@ -35,7 +35,7 @@ def combine_classes(groups: Groups, network: np.ndarray) -> np.ndarray:
     """The probability of each `HaleClass`, given the network's: a row for each group."""
     columns = groups.columns
     margins = np.reshape([each.margins for each in groups.evidence], (-1, 4))
-    bipolar, mixed, irregular, delta = np.clip(np.log(margins + [0.3, 0.1, 0.1, 0.1]), -2, 2).T
+    bipolar, mixed, irregular, delta = np.clip(np.log(margins + np.array([0.3, 0.1, 0.1, 0.1])), -2, 2).T
 
     def says(yes: np.ndarray, given: np.ndarray) -> np.ndarray:
         return _log_odds((network @ yes + 1e-12) / (network @ given + 1e-9))

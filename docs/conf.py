@@ -1,0 +1,46 @@
+"""Settings for the manual."""
+
+import warnings
+
+import sunpy_features
+
+project = "sunpy-features"
+author = "The sunpy-features developers"
+copyright = f"2027, {author}"
+release = sunpy_features.__version__
+
+extensions = [
+    "sphinx.ext.autodoc",
+    "sphinx.ext.napoleon",
+    "sphinx_automodapi.automodapi",
+    "sphinx_gallery.gen_gallery",
+]
+exclude_patterns = ["_build"]
+default_role = "py:obj"
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_param = False
+autodoc_typehints = "none"
+numpydoc_show_class_members = False
+automodapi_inheritance_diagram = False
+suppress_warnings = ["config.cache"]  # the gallery's settings hold a function, which can't be pickled
+
+html_theme = "sunpy"
+html_title = project
+
+
+def hide_header_warnings(*_):
+    """Keep sunpy's remarks on the samples' old headers out of the gallery."""
+    warnings.filterwarnings("ignore", message="CTYPE. value")
+
+
+sphinx_gallery_conf = {
+    "examples_dirs": "../examples",
+    "gallery_dirs": "generated/gallery",
+    "filename_pattern": r"\.py$",
+    "within_subsection_order": "FileNameSortKey",
+    "reset_modules": ("matplotlib", hide_header_warnings),
+    "abort_on_example_error": True,
+    "download_all_examples": False,
+    "write_computation_times": False,
+}
