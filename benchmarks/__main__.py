@@ -5,7 +5,7 @@ import importlib
 from pathlib import Path
 
 USUAL = ["sunspots", "cornernet", "mbps", "tracking", "flares", "archives", "speed"]
-ON_REQUEST = ["mbps_training"]
+ON_REQUEST = ["mbps_training", "picture"]
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -73,10 +73,8 @@ def disagreements(compared: QTable, everything: QTable, summaries: QTable) -> No
     )
     print(f"Held out: of {len(wrong)} disagreements, NOAA gives our class a day later in {after.sum()},")
     print(f"  and gave it only a day earlier in {np.sum(before & ~after)}")
-    missed = everything[everything["group"].mask]
-    print(
-        f"Held out: of {len(missed)} missed regions, {np.sum(missed['noaa_area'].value <= 10)} have an area of 10 or less"
-    )
+    missed = everything["noaa_area"].value[everything["group"].mask]
+    print(f"Held out: of {len(missed)} missed regions, {np.sum(missed <= 10)} have an area of 10 or less")
 
 
 def steadiness(data: Path, found: list[SunspotGroups], method: str) -> None:

@@ -2,8 +2,8 @@
 Flare productivity
 ==================
 
-How flares divide among the classes. The samples hold NOAA's reports for one day, which shows the calls but proves nothing;
-:doc:`/noaa` has the result of the same calls on nine years of them.
+How flares divide among the classes. The samples hold NOAA's reports for one day, which shows the calls but proves
+nothing; :doc:`/noaa` has the result of the same calls on nine years of them.
 """
 
 import astropy.units as u

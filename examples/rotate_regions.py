@@ -24,8 +24,8 @@ later = groups.time + 4 * u.day
 groups.rotate_to(later)
 
 # %%
-# Drawn on any map, regions follow the Sun's rotation to that map's time. The first map here is the magnetogram, rolled by 30°.
-# The second is an empty view from the Earth four days on, by when the westernmost group has set.
+# Drawn on any map, regions follow the Sun's rotation to that map's time. The first map here is the magnetogram,
+# rolled by 30°. The second is an empty view from the Earth four days on, when the westernmost group has set.
 
 rolled = magnetogram.rotate(30 * u.deg, order=1)
 center = SkyCoord(0 * u.arcsec, 0 * u.arcsec, frame="helioprojective", observer="earth", obstime=later)

@@ -88,7 +88,8 @@ class Catalogue(Sequence):
 
     def replace(self, **changes: Any) -> Self:
         """A catalogue like this one, with some of its parameters changed."""
-        return type(self)(**(self._fields() | {"image": self.image} | changes))
+        fields: dict[str, Any] = self._fields() | {"image": self.image} | changes
+        return type(self)(**fields)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields() | {"image": None}

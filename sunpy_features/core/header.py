@@ -147,7 +147,7 @@ def _fit_header(wcs: Any, shape: tuple[int, ...]) -> dict[str, Any]:
     if frame is None:
         raise InputError("The cube's two axes are not helioprojective. Slice it down to its two spatial axes.")
     lon, lat, middle = frame.Tx.deg, frame.Ty.deg, len(x) // 2
-    header = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN", "cunit1": "deg", "cunit2": "deg"}
+    header: dict[str, Any] = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN", "cunit1": "deg", "cunit2": "deg"}
     header |= {"crval1": lon[middle], "crval2": lat[middle], "rsun_ref": frame.rsun.to_value(u.m)}
     plane = np.transpose(
         WCS({key.upper(): value for key, value in header.items()}, fix=False).wcs_world2pix(lon, lat, 1)

@@ -65,7 +65,7 @@ def overview(catalogue: "Catalogue", figure: Figure | None = None) -> Figure:
         style = {"cmap": colormaps["gray"].with_extremes(bad="black"), "norm": Normalize(*limits)}
         background = catalogue.grid.to_map(image, plot_settings=style)
     # A nominal WCS would label the axes with positions that aren't real.
-    ax = figure.add_subplot(projection=None if catalogue.grid.nominal else background)
+    ax: Any = figure.add_subplot(projection=None if catalogue.grid.nominal else background)
     if catalogue.grid.nominal:
         ax.imshow(background.data, **background.plot_settings)
         ax.set(xlabel="x [pixels]", ylabel="y [pixels]")

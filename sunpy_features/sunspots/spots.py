@@ -69,7 +69,8 @@ def bin_image(image: np.ndarray, factor: int) -> np.ndarray:
     height, width = (size // factor for size in image.shape)
     # One axis at a time, which is several times faster than one reduction over both.
     rows = image[: height * factor].reshape(height, factor, image.shape[1]).sum(axis=1)
-    return sum(rows[:, start : width * factor : factor] for start in range(factor)) / np.float32(factor**2)
+    columns = [rows[:, start : width * factor : factor] for start in range(factor)]
+    return sum(columns[1:], columns[0]) / np.float32(factor**2)
 
 
 def bridge_gaps(image: np.ndarray, reach: int) -> np.ndarray:
