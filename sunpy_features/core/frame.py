@@ -88,7 +88,7 @@ def _read_pixels(pixels: Any, mask: Any, meta: Mapping[str, Any]) -> np.ndarray:
     blank: Any = meta.get("blank")
     # BLANK is a stored integer. Some readers scale it along with the data, and leave it in the image.
     if isinstance(blank, int | float | np.integer) and (pixels.dtype.kind != "f" or abs(blank) >= 2**15 - 1):
-        fill = blank if pixels.dtype.kind != "f" else blank * meta.get("bscale", 1) + meta.get("bzero", 0)
+        fill: Any = blank if pixels.dtype.kind != "f" else blank * meta.get("bscale", 1) + meta.get("bzero", 0)
         if fill < 0:
             missing |= data <= fill * (1 - 1e-6)
         else:
