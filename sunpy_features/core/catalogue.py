@@ -21,7 +21,6 @@ from sunpy_features.core import outline, plotting, sphere
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.grid import Grid
-from sunpy_features.core.header import grid_from_header
 from sunpy_features.core.region import Region
 
 __all__ = ["Catalogue"]
@@ -143,6 +142,11 @@ class Catalogue(Sequence):
         """A Map on the input's own grid and WCS, with ``i + 1`` on the pixels of ``catalogue[i]`` and 0 elsewhere."""
         return self.grid.to_map(self.footprints.to_labels(), plot_settings=plotting.label_style(len(self)))
 
+    def flagged(self, *flags: Flag | str) -> np.ndarray:
+        """A boolean mask of the features that have any of some flags, or any flag at all if none is named."""
+        wanted = [Flag[each.upper()] if isinstance(each, str) else each for each in flags or Flag]
+        return self.flags & np.bitwise_or.reduce(wanted) != 0
+
     def _trace(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         """The outline of one feature's pixels, as rows of ``(x, y)``."""
         return outline.trace_pixels(x, y)
@@ -155,9 +159,6 @@ class Catalogue(Sequence):
         vectors = self.grid.locate(*np.concatenate([np.empty((0, 2)), *rings]).T).vectors
         return sphere.turn(vectors, self.grid.time, self.time), np.cumsum([0, *map(len, rings)])
 
-    def _split(self, per_vertex: np.ndarray) -> list[np.ndarray]:
-        return np.split(per_vertex, self._outlines[1][1:])[:-1]
-
     @cached_property
     def _vertices(self) -> SkyCoord:
         return outline.surface_coordinates(self._outlines[0], self.time, self.grid.rsun)
@@ -167,12 +168,8 @@ class Catalogue(Sequence):
 
     def _pixel_outlines(self, target: Any) -> list[np.ndarray | None]:
         """Each outline on a map or WCS, or `None` for one on the far side."""
-        if isinstance(target, GenericMap):
-            target = grid_from_header(target.meta, target.data.shape)
-        wcs = self.grid.wcs if target is None else getattr(target, "wcs", target)
-        wcs = wcs if hasattr(wcs, "pixel_to_world") else target  # an astropy WCS has a .wcs of its own
-        pixels, visible = outline.project(self._outlines[0], self.time, self.grid.rsun, wcs)
-        return [ring if seen.any() else None for ring, seen in zip(*map(self._split, (pixels, visible)), strict=True)]
+        wcs = self.grid.wcs if target is None else outline.fits_wcs(target)
+        return outline.project(*self._outlines, self.time, self.grid.rsun, wcs)
 
     def to_pixel(self, wcs: Any = None) -> Regions:
         """
@@ -204,7 +201,8 @@ class Catalogue(Sequence):
         Parameters
         ----------
         coord : `~astropy.coordinates.SkyCoord`
-            Points in any solar frame. Those of another time are rotated to the catalogue's.
+            Points in any solar frame. Those of another time are rotated to the catalogue's, and count as outside if
+            that is over 60 days away.
 
         Returns
         -------
@@ -212,8 +210,10 @@ class Catalogue(Sequence):
             Booleans of shape ``(len(catalogue), *coord.shape)``.
         """
         points = sphere.turn(sphere.coordinate_vectors(coord), coord.obstime, self.time)
-        inside = [outline.encloses(ring, points) for ring in self._split(self._outlines[0])]
-        return np.array(inside, dtype=bool).reshape(len(self), *coord.shape)
+        inside = [outline.encloses(ring, points) for ring in np.split(self._outlines[0], self._outlines[1][1:])[:-1]]
+        return np.array(inside, dtype=bool).reshape(len(self), *coord.shape) & outline.within_reach(
+            self.time, coord.obstime
+        )
 
     def rotate_to(self, time: Any) -> Self:
         """

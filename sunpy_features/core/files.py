@@ -12,11 +12,10 @@ from astropy.io import fits
 from PIL import Image
 
 from sunpy_features.core.errors import InputError
+from sunpy_features.core.keywords import modernise
 
 _FITS = tuple(stem + packed for stem in (".fits", ".fit", ".fts") for packed in ("", ".gz", ".fz"))
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
-# GONG's and MDI's, which sunpy refuses or warns of.
-_OLD_SPELLINGS = {"arcsecs": "arcsec", "solar-x": "HPLN-TAN", "solar-y": "HPLT-TAN"}
 
 
 def find_images(
@@ -84,5 +83,4 @@ def _image_hdu(hdus: fits.HDUList, path: Path) -> Any:
 def _keywords(hdu: Any) -> dict[str, Any]:
     hdu.verify("silentfix+ignore")
     keywords = {key.lower(): value for key, value in hdu.header.items() if key not in ("", "COMMENT", "HISTORY")}
-    axes = {key: str(keywords.get(key)).lower().replace("_", "-") for key in ("cunit1", "cunit2", "ctype1", "ctype2")}
-    return keywords | {key: _OLD_SPELLINGS[value] for key, value in axes.items() if value in _OLD_SPELLINGS}
+    return modernise(keywords)

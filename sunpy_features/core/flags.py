@@ -9,7 +9,8 @@ class Flag(enum.IntFlag):
     """
     Why a feature's measurements may be wrong.
 
-    A region's ``flags`` is one of these, and a catalogue's is an array of their integer values.
+    A region's ``flags`` is one of these, and a catalogue's is an array of their integer values, from
+    which its ``flagged`` method makes masks.
 
     Examples
     --------
@@ -38,6 +39,8 @@ class Flag(enum.IntFlag):
     UNCALIBRATED = 64
     #: The pixels are too coarse to show pores or to separate umbrae.
     LOW_RESOLUTION = 128
+    #: Part of the disc is eclipsed, or HMI's ``QUALITY`` warns of an eclipse, a transit or lost stabilisation.
+    POOR_QUALITY = 256
 
     def __contains__(self, other: "Flag | str") -> bool:
         return super().__contains__(Flag[other.upper()] if isinstance(other, str) else other)

@@ -12,7 +12,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.grid import Grid
 from sunpy_features.core.header import grid_from_header, grid_from_scale, grid_from_wcs
 
-__all__ = ["MAX_PIXELS", "Frame", "as_frame"]
+__all__ = ["MAX_PIXELS", "Frame", "as_frame", "grid_of", "keywords_of"]
 
 #: The largest image that is accepted.
 MAX_PIXELS = 20_000**2
@@ -46,21 +46,30 @@ def as_frame(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     has_wcs = isinstance(source, GenericMap) or hasattr(source, "wcs")
     pixels = source.data if has_wcs else source
     _check_pixels(pixels, source)
-    meta = {str(key).lower(): value for key, value in (getattr(source, "meta", None) or {}).items()}
-    if scale is not None:
-        if has_wcs and (not isinstance(source, GenericMap) or {"cdelt1", "cd1_1"} & meta.keys()):
-            raise InputError("The image has a WCS, which scale= would replace. Drop scale=, or pass its .data alone.")
-        grid = grid_from_scale(scale, pixels.shape)
-    elif isinstance(source, GenericMap):
-        grid = grid_from_header(meta, pixels.shape)
-    elif has_wcs:
-        times = [value for value in getattr(source, "global_coords", {}).values() if isinstance(value, Time)]
-        grid = grid_from_wcs(source.wcs, pixels.shape, meta, times[0] if times else None)
+    if scale is None:
+        grid = grid_of(source)
+    elif has_wcs and (not isinstance(source, GenericMap) or {"cdelt1", "cd1_1"} & keywords_of(source).keys()):
+        raise InputError("The image has a WCS, which scale= would replace. Drop scale=, or pass its .data alone.")
     else:
+        grid = grid_from_scale(scale, pixels.shape)
+    return Frame(_read_pixels(pixels, getattr(source, "mask", None), keywords_of(source)), grid)
+
+
+def keywords_of(source: Any) -> dict[str, Any]:
+    """An input's metadata, with keys in lower case."""
+    return {str(key).lower(): value for key, value in (getattr(source, "meta", None) or {}).items()}
+
+
+def grid_of(source: Any) -> Grid:
+    """The geometry of a Map or a two-dimensional NDCube, without reading its pixels."""
+    if isinstance(source, GenericMap):
+        return grid_from_header(source.meta, source.data.shape)
+    if not hasattr(source, "wcs"):
         raise InputError(
             "An array has no WCS. Pass a sunpy Map; detect_mbps also takes scale=0.034 * u.arcsec / u.pix."
         )
-    return Frame(_read_pixels(pixels, getattr(source, "mask", None), meta), grid)
+    times = [value for value in getattr(source, "global_coords", {}).values() if isinstance(value, Time)]
+    return grid_from_wcs(source.wcs, source.data.shape, keywords_of(source), times[0] if times else None)
 
 
 def _check_pixels(pixels: Any, source: Any) -> None:
@@ -85,11 +94,11 @@ def _read_pixels(pixels: Any, mask: Any, meta: Mapping[str, Any]) -> np.ndarray:
     missing = np.isinf(data)
     if mask is not None:
         missing |= np.asarray(mask, dtype=bool)
-    blank: Any = meta.get("blank")
+    blank = float(meta["blank"]) if meta.get("blank") not in (None, "") else None
     # BLANK is a stored integer. Some readers scale it along with the data, and leave it in the image.
-    if isinstance(blank, int | float | np.integer) and (pixels.dtype.kind != "f" or abs(blank) >= 2**15 - 1):
-        fill: Any = blank if pixels.dtype.kind != "f" else blank * meta.get("bscale", 1) + meta.get("bzero", 0)
-        if fill < 0:
+    if blank is not None and (pixels.dtype.kind != "f" or abs(blank) >= 2**15 - 1):
+        fill = blank if pixels.dtype.kind != "f" else blank * meta.get("bscale", 1) + meta.get("bzero", 0)
+        if blank <= -(2**15 - 1) and fill < 0:  # the type's least value, which rounding may have moved
             missing |= data <= fill * (1 - 1e-6)
         else:
             missing |= data == np.float32(fill)

@@ -1,6 +1,7 @@
 """Turn what describes an input (a Map's header, any solar WCS, a bare pixel scale) into a `Grid`."""
 
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,8 +14,9 @@ from astropy.wcs import WCS
 from sunpy.coordinates import Helioprojective, get_earth
 from sunpy.time import is_time, parse_time
 
-from sunpy_features.core.errors import InputError
+from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.grid import Grid
+from sunpy_features.core.keywords import modernise, unread_roll
 
 __all__ = ["grid_from_header", "grid_from_scale", "grid_from_wcs"]
 
@@ -33,20 +35,16 @@ _NOMINAL_RADIUS = u.solRad.to(u.m)
 def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...]) -> Grid:
     """Make a grid from a Map's metadata, filling in what old and ground-based headers leave out."""
     header = _plain_keywords(meta)
-    if not {"cdelt1", "cd1_1", "cd1_2"} & header.keys():
+    _check_roll(header)
+    header = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN"} | modernise(header)
+    # A few instruments' classes, such as GONG's, work out the scale from other keywords.
+    if not {"cdelt1", "cd1_1", "cd1_2"} & header.keys() and _map_class(header).scale is sunpy.map.GenericMap.scale:
         raise InputError("The header has no pixel scale. Set CDELT1 and CDELT2; detect_mbps also takes scale=.")
-    for axis, name in (("1", "HPLN-TAN"), ("2", "HPLT-TAN")):
-        if re.fullmatch(r"solar[-_][xy]|", str(header.get("ctype" + axis, "")).lower()):
-            header["ctype" + axis] = name
-    # MDI's old headers give the spacecraft's roll only as a position angle, which sunpy doesn't read.
-    # Helioviewer's pictures keep that keyword, though they are already turned north up.
-    if "solar_p" in header and not {"crota2", "pc1_1", "cd1_1", "hv_rotation"} & header.keys():
-        header["crota2"] = -float(header["solar_p"])
 
     dates = [header[key] for key in _DATE_KEYS if is_time(header.get(key))]
     if not dates:
         header = {key: value for key, value in header.items() if key not in _DATE_KEYS} | _NOMINAL_VIEW
-    elif not any(keys <= header.keys() for keys in _OBSERVER_KEYS) and _is_generic(header):
+    elif not any(keys <= header.keys() for keys in _OBSERVER_KEYS) and _map_class(header) is sunpy.map.GenericMap:
         header |= _observer_keywords(get_earth(parse_time(dates[0])))
     if not {"rsun_ref", "rsun_obs", "solar_r", "radius"} & header.keys():
         header["rsun_ref"] = _NOMINAL_RADIUS
@@ -65,9 +63,21 @@ def _plain_keywords(meta: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _is_generic(header: dict[str, Any]) -> bool:
-    """Whether sunpy has no class for the instrument, and so no knowledge of where it is."""
-    return type(sunpy.map.Map(np.zeros((1, 1)), dict(header))) is sunpy.map.GenericMap
+def _map_class(header: dict[str, Any]) -> Any:
+    """sunpy's class for the instrument. Only the generic one has no idea where its observer is."""
+    return type(sunpy.map.Map(np.zeros((1, 1)), dict(header)))
+
+
+def _check_roll(header: dict[str, Any]) -> None:
+    if abs((unread_roll(header) + 180) % 360 - 180) < 0.5:
+        return
+    cause = f"The header gives a roll only as SOLAR_P = {header['solar_p']}, which sunpy ignores."
+    remedy = "Read the file with sunpy_features.core.load_image, which sets CROTA2."
+    if not {"pc1_1", "cd1_1"} & header.keys():
+        effect = "The result allows for it, but the map's own WCS and axes don't."
+        warnings.warn(f"{cause} {effect} {remedy}", SunpyFeaturesWarning, stacklevel=2)
+    elif str(header.get("ctype1")).lower().startswith("solar"):
+        raise InputError(f"{cause} The map has been rotated since, so its north is unknown. {remedy}")
 
 
 def _observer_keywords(observer: SkyCoord) -> dict[str, float]:

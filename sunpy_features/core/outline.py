@@ -7,12 +7,21 @@ import contourpy
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.time import Time
+from astropy.wcs import WCS
+from astropy.wcs.utils import proj_plane_pixel_scales, wcs_to_celestial_frame
+from astropy.wcs.wcsapi import HighLevelWCSWrapper
 from regions import PixCoord, PolygonPixelRegion
 from sunpy.coordinates import HeliographicStonyhurst, Helioprojective
 
 from sunpy_features.core import sphere
+from sunpy_features.core.errors import InputError
+from sunpy_features.core.frame import grid_of
+from sunpy_features.core.header import grid_from_wcs
 
-__all__ = ["encloses", "project", "surface_coordinates", "trace_pixels"]
+__all__ = ["encloses", "fits_wcs", "project", "surface_coordinates", "trace_pixels", "within_reach"]
+
+#: About two rotations. Few features last longer, and none is then where rotation alone would put it.
+MAX_ROTATION = 60 * u.day
 
 
 def trace_pixels(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -43,19 +52,50 @@ def encloses(outline: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.asarray(polygon.contains(PixCoord(flat[..., 0], flat[..., 1])))
 
 
-def project(vectors: np.ndarray, time: Time, rsun: u.Quantity, wcs: Any) -> tuple[np.ndarray, np.ndarray]:
+def fits_wcs(target: Any) -> WCS:
+    """The FITS WCS of a Map, an NDCube, or a WCS of any kind."""
+    if isinstance(target, WCS) and target.naxis == 2:
+        return target
+    if hasattr(target, "data"):
+        return grid_of(target).wcs
+    low_level = getattr(target, "low_level_wcs", target)
+    return grid_from_wcs(HighLevelWCSWrapper(low_level), low_level.array_shape or (1000, 1000), {}).wcs
+
+
+def within_reach(start: Time, end: Time | None) -> np.ndarray:
+    """Whether two times are close enough for rotation to tell where a feature is."""
+    return np.asarray(True if end is None else abs(end - start) <= MAX_ROTATION)
+
+
+def project(
+    vectors: np.ndarray, offsets: np.ndarray, time: Time, rsun: u.Quantity, wcs: WCS
+) -> list[np.ndarray | None]:
     """
-    Find points of the surface on any map, following the Sun's rotation to that map's time.
+    Find outlines on any map, following the Sun's rotation to that map's time.
+
+    Parameters
+    ----------
+    vectors, offsets : `numpy.ndarray`
+        All the vertices, and where each outline's start and the last one's end.
+    time : `~astropy.time.Time`
+    rsun : `~astropy.units.Quantity`
+    wcs : `~astropy.wcs.WCS`
 
     Returns
     -------
-    pixels : `numpy.ndarray`
-        Rows of ``(x, y)``. A point behind the limb is moved onto it, where it would otherwise land on the near side.
-    visible : `numpy.ndarray`
-        Whether each point faces the observer.
+    `list`
+        Rows of ``(x, y)`` for each outline, or `None` for one on the far side. A vertex behind the limb is moved
+        onto it, where it would otherwise land on the near side.
     """
-    frame = wcs.pixel_to_world(0, 0).frame
+    if not len(vectors):
+        return []
+    frame = wcs_to_celestial_frame(wcs)
     then = time if frame.obstime is None else frame.obstime
+    if not within_reach(time, then):
+        raise InputError(
+            f"The map is of {then.utc.isot[:10]} and the features of {time.utc.isot[:10]}, over {MAX_ROTATION:.0f} "
+            "apart. Choose another map, or call rotate_to first if you mean it."
+        )
     vectors = sphere.turn(vectors, time, then)
     visible = np.ones(len(vectors), dtype=bool)
     if isinstance(frame, Helioprojective):
@@ -65,6 +105,12 @@ def project(vectors: np.ndarray, time: Time, rsun: u.Quantity, wcs: Any) -> tupl
         visible = height > horizon
         limb = horizon * toward + np.sqrt(1 - horizon**2) * sphere.normalise(vectors - height[:, None] * toward)
         vectors = np.where(visible[:, None], vectors, limb)
-    if not len(vectors):
-        return np.empty((0, 2)), visible
-    return np.stack(wcs.world_to_pixel(surface_coordinates(vectors, then, rsun)), axis=-1), visible
+    rings = np.split(np.stack(wcs.world_to_pixel(surface_coordinates(vectors, then, rsun)), axis=-1), offsets[1:-1])
+    if not isinstance(frame, Helioprojective):
+        # An outline across the seam of a chart of the whole Sun stays in one piece, on the side that has most of it.
+        turn = 360 / proj_plane_pixel_scales(wcs)[0]
+        for ring in rings:
+            ring[:, 0] -= turn * np.rint((ring[:, 0] - np.sort(ring[:, 0])[len(ring) // 2]) / turn)
+    return [
+        ring if seen else None for ring, seen in zip(rings, np.logical_or.reduceat(visible, offsets[:-1]), strict=True)
+    ]

@@ -12,7 +12,7 @@ from sunpy.map import GenericMap
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.flags import Flag
-from sunpy_features.core.header import grid_from_header
+from sunpy_features.core.frame import grid_of
 
 if TYPE_CHECKING:
     from sunpy_features.core.catalogue import Catalogue
@@ -82,9 +82,11 @@ class Region(PolygonSkyRegion):
         twin.meta, twin.visual = fields["meta"], fields["visual"]
         return twin
 
-    def to_carrington(self) -> PolygonSkyRegion:
-        """The outline as a polygon in `~sunpy.coordinates.frames.HeliographicCarrington`."""
-        return self.copy(vertices=self.vertices.transform_to(self.carrington.frame))
+    def to_carrington(self) -> Self:
+        """The same region, with its ``vertices`` in `~sunpy.coordinates.frames.HeliographicCarrington`."""
+        twin = self.copy()
+        twin.vertices = self.vertices.transform_to(self.carrington.frame)
+        return twin
 
     def rotate_to(self, time: Any) -> Self:
         """
@@ -133,24 +135,29 @@ class Region(PolygonSkyRegion):
             raise InputError("The region is on the far side of the Sun in that map. Choose a map that shows it.")
         return PolygonPixelRegion(PixCoord(*vertices.T), meta=self.meta.copy(), visual=self.visual.copy())
 
-    def cutout(self, smap: GenericMap, *, margin: u.Quantity = 0 * u.deg) -> GenericMap:
+    def cutout(self, smap: Any, *, margin: u.Quantity = 0 * u.Mm) -> Any:
         """
-        Cut the region's bounding box out of a map.
+        Cut the region's bounding box out of an image.
 
         Parameters
         ----------
-        smap : `~sunpy.map.GenericMap`
-            Any map that shows the region.
+        smap : `~sunpy.map.GenericMap` or `~ndcube.NDCube`
+            Any image that shows the region.
         margin : `~astropy.units.Quantity`, optional
-            Extra room on each side, in heliographic degrees at disc centre.
+            Extra room on each side, as a length at disc centre or in pixels.
         """
-        grid = grid_from_header(smap.meta, smap.data.shape)
-        vertices = np.stack(self.to_pixel(grid.wcs).vertices.xy, axis=-1)
-        room = margin.to_value(u.deg) / grid.degrees_per_pixel
-        low, high = vertices.min(axis=0) - room, vertices.max(axis=0) + room
-        if np.any(high < -0.5) or np.any(low > np.array(grid.shape[::-1]) - 0.5):
+        grid = grid_of(smap)
+        if not margin.unit.is_equivalent((u.km, u.pix)):
+            raise InputError(f"margin={margin} could be on the sky or on the Sun. Give a length in Mm, or pixels.")
+        room = margin.value if margin.unit == u.pix else margin.to_value(u.km) / np.array(grid.km_per_pixel)
+        vertices = np.stack(self.to_pixel(grid.wcs).vertices.xy[::-1], axis=-1)
+        low = np.maximum(np.floor(vertices.min(axis=0) - room + 0.5), 0).astype(int)
+        high = np.minimum(np.floor(vertices.max(axis=0) + room + 0.5), np.array(grid.shape) - 1).astype(int)
+        if np.any(high < low):
             raise InputError("The region is outside that map's field of view. Choose a map that shows it.")
-        return smap.submap(low * u.pix, top_right=high * u.pix)
+        if isinstance(smap, GenericMap):
+            return smap.submap(low[::-1] * u.pix, top_right=high[::-1] * u.pix)
+        return smap[low[0] : high[0] + 1, low[1] : high[1] + 1]
 
     def plot(self, ax: Any = None, **style: Any) -> Any:
         """Draw the outline on a map's axes; see `sunpy_features.core.catalogue.Catalogue.plot`."""

@@ -9,7 +9,7 @@ import numpy as np
 from astropy.coordinates import SkyCoord, UnitSphericalRepresentation
 from astropy.time import Time
 from numpy.typing import ArrayLike
-from sunpy.coordinates import HeliocentricInertial, HeliographicStonyhurst, Helioprojective
+from sunpy.coordinates import HeliocentricInertial, HeliographicCarrington, HeliographicStonyhurst, Helioprojective
 from sunpy.sun.models import differential_rotation
 
 __all__ = [
@@ -120,6 +120,8 @@ def coordinate_vectors(coord: SkyCoord) -> np.ndarray:
             raise ValueError("A helioprojective coordinate needs an observer and an obstime to be placed on the Sun.")
         vectors, offset_squared = trace_sight_lines(frame.Tx.deg, frame.Ty.deg, observer_position(frame))
         return np.where(offset_squared[..., None] <= 1, vectors, np.nan)
+    if isinstance(frame, HeliographicCarrington) and frame.observer is None:
+        coord = frame.replicate(observer="earth")  # light travel time: at most 0.1° for any other observer
     if not isinstance(frame, HeliographicStonyhurst):
         frame = SkyCoord(coord).transform_to(HeliographicStonyhurst(obstime=coord.obstime))
     return to_vectors(frame.spherical.lon.deg, frame.spherical.lat.deg)

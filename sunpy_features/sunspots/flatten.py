@@ -15,6 +15,7 @@ LEAST_MU = 0.12
 _QUIET_GAUSS = 60
 _BLACK = 0.02  # darker than any umbra: padding, lost rows or a planet
 _LARGEST_SPOT = 0.01 * 2 * np.pi * np.degrees(1) ** 2  # square degrees; the record is 0.006 of a hemisphere
+_SHADOW_DEGREES = 3  # the margin that takes in a shadow's soft edge
 _BACKGROUND_DEGREES = 5
 _BLOCK = 2**17  # pixels that stay in the processor's cache
 
@@ -40,13 +41,21 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
     values, mu = data[where], grid.mu_image(*where)
     valid = (values > 0) & (mu > LEAST_MU)
     quiet = valid.copy() if field is None else valid & ~(np.abs(field[where]) > _QUIET_GAUSS)
-    law = _limb_darkening(mu[quiet], values[quiet])
-    ratio = np.where(valid, values / law(mu), np.nan)
-    if np.median(np.abs(ratio[quiet] - 1)) > 0.12:
-        raise InputError("The continuum varies too much to be the photosphere. Pass a white-light or continuum image.")
-
     cell = where[0].step * grid.degrees_per_pixel
-    eclipsed = _eclipse(ratio, cell)
+    eclipsed = np.zeros(valid.shape, dtype=bool)
+    for _ in range(2):  # a shadow's soft edge bends the first fit
+        quiet &= ~eclipsed
+        law = _limb_darkening(mu[quiet], values[quiet])
+        ratio = np.where(valid, values / law(mu), np.nan)
+        if np.median(np.abs(ratio[quiet] - 1)) > 0.12:
+            raise InputError(
+                "The continuum varies too much: it is deeply eclipsed, or isn't the photosphere. "
+                "Pass a clear white-light or continuum image."
+            )
+        eclipsed = _eclipse(ratio, cell)
+        if not eclipsed.any():
+            break
+
     gain = _background(ratio, quiet & ~eclipsed, _BACKGROUND_DEGREES / cell)
     gain[eclipsed] = np.nan
     rows, columns = (
@@ -95,10 +104,11 @@ def _spread(values: np.ndarray) -> float:
 
 def _eclipse(ratio: np.ndarray, cell: float) -> np.ndarray:
     """Dark areas larger than any sunspot: the shadow of the Earth or the Moon."""
-    labels = ndimage.label(ratio < 0.85)[0]
+    labels = ndimage.label(ndimage.binary_opening(ratio < 0.85))[0]  # opened, as a thin dark rim is only bad pointing
     too_large = np.bincount(labels.ravel()) * cell**2 > _LARGEST_SPOT
     too_large[0] = False
-    return ndimage.binary_dilation(too_large[labels], iterations=2) if too_large.any() else too_large[labels]
+    shadow = too_large[labels]
+    return ndimage.binary_dilation(shadow, iterations=int(_SHADOW_DEGREES / cell) + 1) if shadow.any() else shadow
 
 
 def _background(ratio: np.ndarray, quiet: np.ndarray, sigma: float) -> np.ndarray:

@@ -8,12 +8,13 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.grid import Grid
 from sunpy_features.sunspots.align import align_field
-from sunpy_features.sunspots.flatten import flatten
+from sunpy_features.sunspots.flatten import LEAST_MU, flatten
 from sunpy_features.sunspots.observables import lattice, read_observable
 
 __all__ = ["Pair", "prepare_pair"]
 
 _COARSE, _TOO_COARSE = 0.3, 2.5  # heliographic degrees to a pixel: 5" and 42" from the Earth
+_HMI_POOR_QUALITY = 0x20  # QUAL_POORQUALITY in JSOC's pipeline; most other bits are ordinary
 
 
 class Pair(NamedTuple):
@@ -55,7 +56,15 @@ def prepare_pair(continuum: Any, magnetogram: Any) -> Pair:
 
     gauss = align_field(field.frame, grid)
     where = lattice(grid.shape)
-    if not np.any(np.isfinite(gauss[where] + light.frame.data[where]) & (grid.mu_image(*where) > 0)):
+    lit = (light.frame.data[where] > 0) & (grid.mu_image(*where) > LEAST_MU)
+    if not np.any(lit & np.isfinite(gauss[where])):
         raise InputError("The continuum and the magnetogram don't overlap on the Sun. Pass two maps of one place.")
+    intensity = flatten(light.frame, gauss)
+    poor = np.isnan(intensity[where][lit]).mean() > 0.01 or _hmi_warns(grid) or _hmi_warns(field.frame.grid)
     flags = Flag.UNCALIBRATED * (light.is_picture or field.is_picture) | Flag.LOW_RESOLUTION * (pixel > _COARSE)
-    return Pair(grid, flatten(light.frame, gauss), gauss, field.frame.grid, Flag(flags))
+    return Pair(grid, intensity, gauss, field.frame.grid, Flag(flags | Flag.POOR_QUALITY * bool(poor)))
+
+
+def _hmi_warns(grid: Grid) -> bool:
+    quality = grid.header.get("quality")
+    return grid.instrument.startswith("HMI") and isinstance(quality, int) and bool(quality & _HMI_POOR_QUALITY)

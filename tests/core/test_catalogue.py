@@ -4,9 +4,12 @@ import astropy.units as u
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import sunpy.map
 from astropy.coordinates import SkyCoord
+from ndcube import NDCube
 from regions import PixCoord, PolygonSkyRegion
 from sunpy.coordinates import HeliographicStonyhurst, propagate_with_solar_surface
+from sunpy.map.header_helper import make_heliographic_header
 
 from sunpy_features import Flag, InputError
 from sunpy_features.core import sphere
@@ -46,7 +49,7 @@ def test_region_is_a_heliographic_polygon(found, smap):
     assert region.to_carrington().vertices.frame.name == "heliographic_carrington"
     expected = smap.wcs.pixel_to_world(region.x.value, region.y.value).transform_to(region.carrington.frame)
     assert abs(region.carrington.lon - expected.lon) < 1e-5 * u.deg
-    assert region.serialize("ds9").splitlines()[1] == "image"
+    assert region.to_carrington().serialize("ds9").splitlines()[1] == "image"
 
 
 def test_outlines_hold_exactly_their_own_pixels(found, smap):
@@ -86,9 +89,34 @@ def test_region_follows_the_sun_to_another_time(found, make_map):
 
 def test_cutout(found, smap):
     assert found[0].cutout(smap).data.shape == (19, 19)
-    assert found[0].cutout(smap, margin=3 * u.deg).data.shape > (25, 25)
+    assert found[0].cutout(smap, margin=36 * u.Mm).data.shape > (25, 25)
     with pytest.raises(InputError, match="outside"):
         found[0].cutout(smap.submap([0, 0] * u.pix, top_right=[20, 20] * u.pix))
+
+
+def test_cubes_can_be_drawn_on_and_cut(found, smap):
+    cube = NDCube(smap.data, smap.wcs)[10:, 20:]
+    np.testing.assert_array_equal(found[0].cutout(cube).data, found[0].cutout(smap).data)
+    assert found.plot(cube.plot()).get_paths()[0].contains_point((80, 90))
+    plt.close("all")
+
+
+def test_outline_across_a_seam_stays_whole(found, smap):
+    areas = []
+    for shift in (0, 180):
+        middle = found[0].carrington.lon + shift * u.deg
+        header = make_heliographic_header(
+            smap.date, smap.observer_coordinate, (180, 360), frame="carrington", map_center_longitude=middle
+        )
+        areas.append(found[0].to_pixel(sunpy.map.Map(np.zeros((180, 360)), header)).area)
+    assert areas[1] == pytest.approx(areas[0])
+
+
+def test_rotation_is_not_followed_for_years(found, make_map):
+    later = make_map(time="2022-03-05")
+    assert not found[0].contains(found[0].rotate_to(later.date).center)
+    with pytest.raises(InputError, match="over 60 d"):
+        found[0].cutout(later)
 
 
 def test_flags(make_catalogue, make_map):
@@ -97,6 +125,7 @@ def test_flags(make_catalogue, make_map):
     found = make_catalogue(smap, [(100, 40, 5), (70, 1, 4), (100, 127, 2), (130, 40, 3)])
     assert [region.flags for region in found] == [Flag.MISSING_PIXELS, Flag.FRAME_EDGE, Flag.NEAR_LIMB, 0]
     assert found.to_table()["flags"].tolist() == ["missing_pixels", "frame_edge", "near_limb", ""]
+    assert found[found.flagged("near_limb", Flag.FRAME_EDGE)].id.tolist() == [2, 3]
 
 
 def test_segmentation_keeps_the_wcs(found, smap):

@@ -86,7 +86,7 @@ def test_small_mdi_maps_hours_apart(read_map):
     names = "mdi.fd_Ic.20101015_230100_TAI.data.fits", "mdi.fd_M_96m_lev182.20101015_191200_TAI.data.fits"
     groups = classify_sunspot_groups(*(read_map("odd/" + name) for name in names))
     assert len(groups) == 2  # NOAA's 11112 and 11113
-    assert np.all(groups.flags & Flag.LOW_RESOLUTION)
+    assert groups.flags.tolist() == [Flag.LOW_RESOLUTION] * 2
 
 
 @measuring_methods

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from ndcube import NDCube
 from regions import PixCoord
 
-from sunpy_features import Flag, InputError, classify_sunspot_groups
-from sunpy_features.core import sphere
+from sunpy_features import Flag, InputError, SunpyFeaturesWarning, classify_sunspot_groups
+from sunpy_features.core import load_image, sphere
 
 SPOTS = (24, 14, 1.5, 1), (17, 16, 1, -1), (-35, -12, 1.2, -1), (-10, 25, 1.4, 1), (-8.4, 25, 1.2, -1)
 
@@ -81,9 +81,9 @@ FORMS = {
     ),
     "dask": lambda c, m: tuple(edit(x, dask.array.from_array(x.data)) for x in (c, m)),
     "pictures": lambda c, m: (as_picture(c, 0, 65000), as_picture(m, -250, 250)),
-    "old MDI roll": lambda c, m: tuple(
-        edit(x, x.data[::-1, ::-1], solar_p=180, pc1_1=None, pc1_2=None, pc2_1=None, pc2_2=None) for x in (c, m)
-    ),
+    "summed": lambda c, m: (c.superpixel([2, 2] * u.pix), m.superpixel([2, 2] * u.pix)),
+    "zeroed rows": lambda c, m: (c, fill(m, np.s_[[412, 413]], 0)),
+    "small BLANK": lambda c, m: (c, edit(m, np.nan_to_num(m.data, nan=-999).astype("i2"), blank=-999)),
 }
 
 
@@ -96,6 +96,35 @@ def test_same_as_clean(maps, clean, form):
     else:
         np.testing.assert_allclose(groups.negative_flux.value, clean.negative_flux.value, rtol=0.06)
         assert Flag.SATURATED_FIELD not in groups[0].flags
+
+
+def test_old_mdi_roll(maps, clean, tmp_path):
+    old = dict.fromkeys(["pc1_1", "pc1_2", "pc2_1", "pc2_2"]) | {"solar_p": 180}
+    rolled = [edit(each, each.data[::-1, ::-1], **old) for each in maps]
+    with pytest.warns(SunpyFeaturesWarning, match="load_image"):
+        assert_same(classify_sunspot_groups(*rolled), clean)
+    for index, each in enumerate(rolled):
+        each.save(tmp_path / f"{index}.fits")
+    loaded = [load_image(tmp_path / f"{index}.fits").rotate(order=1) for index in range(2)]
+    assert_same(classify_sunspot_groups(*loaded), clean)
+    turned = rolled[0].rotate(order=1)
+    turned.meta["ctype1"] = "solar-x"
+    with pytest.raises(InputError, match="north is unknown"):
+        classify_sunspot_groups(turned, rolled[1])
+
+
+def test_poor_quality_is_flagged(maps, clean):
+    assert not clean.flagged().any()
+    assert classify_sunspot_groups(eclipse(maps[0]), maps[1]).flagged("poor_quality").all()
+    for quality, poor in ((0x400, False), (0x220, True)):
+        groups = classify_sunspot_groups(edit(maps[0], instrume="HMI_FRONT2", quality=quality), maps[1])
+        assert groups.flagged(Flag.POOR_QUALITY).tolist() == [poor] * 3
+
+
+def test_zero_padding_of_the_field_is_missing_data(maps, clean):
+    groups = classify_sunspot_groups(maps[0], fill(maps[1], np.s_[:, 660:], 0))
+    assert groups.flagged("missing_pixels").tolist() == [False, False, True]
+    np.testing.assert_allclose(groups.area.value, clean.area.value, rtol=0.02)
 
 
 def test_hours_apart(maps, clean, draw_spots):
@@ -152,6 +181,7 @@ REFUSED = {
     "48.0 h apart": lambda c, m: (c, edit(m, **{"date-obs": "2020-06-08T00:00:00"})),
     "viewpoints": lambda c, m: (c, edit(m, hgln_obs=40)),
     "don't overlap": lambda c, m: (crop(c, 200, 200, 400, 400), crop(m, 600, 600, 800, 800)),
+    "far stronger": lambda c, m: (c, edit(m, 16 * m.data)),
     "Set BUNIT": lambda c, m: (c, edit(m, m.data / 1e4, bunit=None)),
     "one sign only": lambda c, m: (c, edit(m, np.abs(m.data))),
     "constant": lambda c, m: (edit(c, np.ones((1024, 1024))), m),
