@@ -105,17 +105,21 @@ def _spread(values: np.ndarray) -> float:
 def _eclipse(ratio: np.ndarray, cell: float) -> np.ndarray:
     """Dark areas larger than any sunspot: the shadow of the Earth or the Moon."""
     labels = ndimage.label(ndimage.binary_opening(ratio < 0.85))[0]  # opened, as a thin dark rim is only bad pointing
-    too_large = np.bincount(labels.ravel()) * cell**2 > _LARGEST_SPOT
-    too_large[0] = False
-    shadow = too_large[labels]
+    # A flat field can be 20% low across part of the disc, as MDI's was in its last years. A shadow goes deeper.
+    is_shadow = np.bincount(labels[ratio < 0.65], minlength=labels.max() + 1) * cell**2 > _LARGEST_SPOT
+    is_shadow[0] = False
+    shadow = is_shadow[labels]
     return ndimage.binary_dilation(shadow, iterations=int(_SHADOW_DEGREES / cell) + 1) if shadow.any() else shadow
 
 
 def _background(ratio: np.ndarray, quiet: np.ndarray, sigma: float) -> np.ndarray:
     """The factor that brings the local quiet Sun to 1."""
-    quiet = quiet & (np.abs(ratio - 1) < 0.15)
-    size = int(2 * sigma) | 1
-    total, weight = np.where(quiet, ratio - 1, 0).astype(np.float32), quiet.astype(np.float32)
-    for _ in range(2):
-        total, weight = (ndimage.uniform_filter(image, size, mode="constant") for image in (total, weight))
-    return 1 / (1 + total / (weight + 0.05))  # where little is quiet, trust the limb-darkening law alone
+    size, gain = int(2 * sigma) | 1, np.ones(ratio.shape, dtype=np.float32)
+    for tolerance in (0.35, 0.15):  # the second pass leaves out the unmagnetised edges of spots
+        excess = ratio * gain - 1
+        weight = quiet & (np.abs(excess) < tolerance)
+        sums = np.array([np.where(weight, excess, 0), weight], dtype=np.float32)
+        for _ in range(2):
+            sums = ndimage.uniform_filter(sums, (1, size, size), mode="constant")
+        gain /= 1 + sums[0] / (sums[1] + 0.05)  # where little is quiet, trust the limb-darkening law alone
+    return gain

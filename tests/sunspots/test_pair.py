@@ -82,6 +82,7 @@ FORMS = {
     "dask": lambda c, m: tuple(edit(x, dask.array.from_array(x.data)) for x in (c, m)),
     "pictures": lambda c, m: (as_picture(c, 0, 65000), as_picture(m, -250, 250)),
     "summed": lambda c, m: (c.superpixel([2, 2] * u.pix), m.superpixel([2, 2] * u.pix)),
+    "uneven flat field": lambda c, m: (edit(c, c.data * np.linspace(0.75, 1.2, 1024)), m),
     "zeroed rows": lambda c, m: (c, fill(m, np.s_[[412, 413]], 0)),
     "small BLANK": lambda c, m: (c, edit(m, np.nan_to_num(m.data, nan=-999).astype("i2"), blank=-999)),
 }
