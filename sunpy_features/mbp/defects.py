@@ -87,7 +87,7 @@ def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     bands = range(0, len(data), max(8, len(data) // 32))
     sample = np.concatenate([_sharpness(data, top, 1) for top in bands])
     # A high percentile stays on the disc even when most of the frame is sky.
-    usual = np.percentile(np.append(sample[np.isfinite(sample)], 0), 90)
+    usual = np.percentile(np.append(sample[np.isfinite(sample)], np.float32(0)), 90)
     least = max(7 * usual, robust_std(_sample(data)))
     found = [
         np.argwhere(_sharpness(data, top, STRIP_ROWS) > least) + np.array([top, 0])

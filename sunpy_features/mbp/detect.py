@@ -19,6 +19,9 @@ from sunpy_features.mbp.tiling import score_in_tiles
 
 __all__ = ["detect_mbps"]
 
+# How far from the threshold towards 1 a feature must peak. Those that barely pass it come and go with the seeing.
+PEAK_MARGIN = 0.6
+
 
 def detect_mbps(
     image: Any,
@@ -41,7 +44,8 @@ def detect_mbps(
     scale : `~astropy.units.Quantity`, optional
         The size of a pixel, for an image with no WCS. The result's sizes are then real, but its positions are not.
     threshold : float, optional
-        The network's probability above which a pixel belongs to a bright point; by default 0.5.
+        The network's probability at a bright point's outline; by default 0.5. Its peak must lie 60% of the way from
+        there to 1. Lower it for fainter points and wider outlines.
     weights : str or path-like, optional
         Other weights for the network: a file, a registry name, or a URL that ends in ``#sha256=`` and its hash.
     device : str, optional
@@ -71,13 +75,14 @@ def detect_mbps(
     grids = {"image": frame.grid}
     if method == "laplacian":
         probability, meta = None, provenance(method, grids)
-        mask = score_in_tiles(photosphere, laplacian_mask) > 0.5
+        footprints = _objects(score_in_tiles(photosphere, laplacian_mask) > 0.5, photosphere)
     else:
         threshold = 0.5 if threshold is None else float(threshold)
         probability, sha256 = _run_network(photosphere, weights, device)
         meta = provenance(method, grids, sha256, threshold=threshold)
-        mask = probability > threshold
-    footprints = _objects(mask, photosphere)
+        footprints = _objects(probability > threshold, photosphere)
+        peaks = footprints.reduce(np.maximum, footprints.values(probability))
+        footprints = footprints.take(peaks > threshold + PEAK_MARGIN * (1 - threshold))
     columns = measure_bright_points(frame, photosphere, footprints, probability)
     layers = {} if probability is None else {"probability": probability}
     return BrightPoints(frame.grid, footprints, columns, meta, frame.data, layers=layers)
