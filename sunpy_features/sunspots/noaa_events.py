@@ -138,7 +138,8 @@ def _from_hek(table: Table, searched: TimeRange | None) -> QTable:
         first, last = min(starts), max(starts)
     else:
         return _to_table([], [])
-    days = np.arange(first.astype("datetime64[D]"), last.astype("datetime64[D]") + 1)
+    step = np.timedelta64(1, "D")
+    days = np.arange(first.astype("datetime64[D]"), last.astype("datetime64[D]") + step, step)
     return _to_table(flares, days.astype(str).tolist())
 
 

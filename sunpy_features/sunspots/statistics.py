@@ -65,7 +65,8 @@ def monthly_counts(groups: Table) -> QTable:
     weights = 1 / frames_a_day[np.searchsorted(days, times.astype("datetime64[D]"))]
 
     month = times.astype("datetime64[M]")
-    months = np.arange(month.min(), month.max() + 1) if len(month) else month
+    step = np.timedelta64(1, "M")
+    months = np.arange(month.min(), month.max() + step, step) if len(month) else month
     table = QTable({"month": months.astype("U7")})
     table["days"] = (days.astype("datetime64[M]") == months[:, None]).sum(axis=1)
     for name in classes_in(classes):

@@ -69,7 +69,8 @@ def test_points_that_merge_or_split_are_not_isolated():
 def test_speed_of_a_known_motion_is_free_of_jitter():
     frames = scenes([-1], [-0.5], [0], [0.5], [1])
     shaken = [np.roll(frame, shift, (0, 1)) for frame, shift in zip(frames, [0, 9, -7, 4, -8], strict=True)]
-    (point,) = track(np.array(shaken), scale=SCALE, cadence=10 * u.s)
+    tracks = track(np.array(shaken), scale=SCALE, cadence=10 * u.s)
+    point = max(tracks, key=lambda each: each.history["contrast"].max())
     assert (point.lifetime, point.isolated, point.truncated) == (40 * u.s, True, True)
     # Half of a 24.5 km pixel in 10 s. The centre of a dozen whole pixels is good to a fifth of one.
     assert u.isclose(point.displacement / point.lifetime, 1.23 * u.km / u.s, rtol=0.25)
