@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-__all__ = ["clipped_std", "fill_gaps", "mask_defects", "robust_std"]
+__all__ = ["blank_margins", "clipped_std", "fill_gaps", "mask_defects", "robust_std"]
 
 FLAT_RUN_KM = 1000  # Granulation is never constant over a granule's width, even in 8 bits.
 STRIP_ROWS = 256
@@ -19,6 +19,16 @@ def clipped_std(values: np.ndarray) -> float:
     """The standard deviation, with outliers held at four robust ones."""
     limit = 4 * (robust_std(values) or values.std())
     return float(np.clip(values - np.median(values), -limit, limit).std())
+
+
+def blank_margins(data: np.ndarray) -> list[tuple[int, int]]:
+    """How many constant or missing lines pad each end of each axis, as `numpy.pad` counts them."""
+
+    def count(lines: np.ndarray) -> int:
+        varied = (index for index, line in enumerate(lines) if np.fmin.reduce(line) < np.fmax.reduce(line))
+        return next(varied, 0)
+
+    return [(count(lines), count(lines[::-1])) for lines in (data, data.T)]
 
 
 def mask_defects(data: np.ndarray, km_per_pixel: float) -> np.ndarray:

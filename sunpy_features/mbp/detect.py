@@ -13,6 +13,7 @@ from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.frame import as_frame
 from sunpy_features.core.measure import provenance
 from sunpy_features.mbp.catalogue import BrightPoints, measure_bright_points
+from sunpy_features.mbp.defects import blank_margins
 from sunpy_features.mbp.laplacian import SMALLEST_KM2, laplacian_mask
 from sunpy_features.mbp.photosphere import Photosphere, normalise
 from sunpy_features.mbp.tiling import score_in_tiles
@@ -71,18 +72,20 @@ def detect_mbps(
     """
     _check_options(method, threshold, weights, device)
     frame = as_frame(image, scale=scale)
-    photosphere = normalise(frame.data, frame.grid.km_per_pixel, lambda x, y: frame.grid.locate(x, y).mu)
-    grids = {"image": frame.grid}
+    # Without its margins, a padded frame meets the same tiles and cells as the bare one, and gives the same result.
+    (top, bottom), (left, right) = margins = blank_margins(frame.data)
+    inner = frame.data[top : -bottom or None, left : -right or None]
+    photosphere = normalise(inner, frame.grid.km_per_pixel, lambda x, y: frame.grid.locate(x + left, y + top).mu)
+    threshold = 0.5 if threshold is None else float(threshold)
     if method == "laplacian":
-        probability, meta = None, provenance(method, grids)
-        footprints = _objects(score_in_tiles(photosphere, laplacian_mask) > 0.5, photosphere)
+        scores, meta = score_in_tiles(photosphere, laplacian_mask), provenance(method, {"image": frame.grid})
     else:
-        threshold = 0.5 if threshold is None else float(threshold)
-        probability, sha256 = _run_network(photosphere, weights, device)
-        meta = provenance(method, grids, sha256, threshold=threshold)
-        footprints = _objects(probability > threshold, photosphere)
-        peaks = footprints.reduce(np.maximum, footprints.values(probability))
-        footprints = footprints.take(peaks > threshold + PEAK_MARGIN * (1 - threshold))
+        scores, sha256 = _run_network(photosphere, weights, device)
+        meta = provenance(method, {"image": frame.grid}, sha256, threshold=threshold)
+    if np.any(margins):
+        scores, photosphere = np.pad(scores, margins), photosphere.padded(margins)
+    footprints = _objects(scores, threshold, photosphere)
+    probability = None if method == "laplacian" else scores
     columns = measure_bright_points(frame, photosphere, footprints, probability)
     layers = {} if probability is None else {"probability": probability}
     return BrightPoints(frame.grid, footprints, columns, meta, frame.data, layers=layers)
@@ -107,10 +110,13 @@ def _run_network(
     return score_in_tiles(photosphere, partial(predict, loaded.network)), loaded.sha256
 
 
-def _objects(mask: np.ndarray, photosphere: Photosphere) -> Footprints:
-    """The mask's connected parts, less specks and any that lie wholly on interpolated pixels."""
+def _objects(scores: np.ndarray, threshold: float, photosphere: Photosphere) -> Footprints:
+    """The connected parts above the threshold, less specks, weak ones and any that lie wholly on missing pixels."""
+    mask = scores > threshold
     pixels = np.flatnonzero(mask)
     labels = ndimage.label(mask, np.ones((3, 3)))[0].ravel()[pixels]
-    footprints = Footprints.from_pixels(pixels, labels, mask.shape)
-    observed = footprints.sum(np.isfinite(footprints.values(photosphere.data)))
-    return footprints.take((observed > 0) & (footprints.counts * np.prod(photosphere.km_per_pixel) >= SMALLEST_KM2))
+    parts = Footprints.from_pixels(pixels, labels, mask.shape)
+    large = parts.counts * np.prod(photosphere.km_per_pixel) >= SMALLEST_KM2
+    strong = parts.reduce(np.maximum, parts.values(scores)) > threshold + PEAK_MARGIN * (1 - threshold)
+    observed = parts.sum(np.isfinite(parts.values(photosphere.data))) > 0
+    return parts.take(large & strong & observed)

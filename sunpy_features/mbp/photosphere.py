@@ -1,7 +1,7 @@
 """An image in units of its own granulation, so that gain, offset and wavelength matter little."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -39,6 +39,8 @@ class Photosphere:
         True on the cells of sunspots, pores, dark borders and the sky.
     contrast : float
         The standard deviation of the granulation.
+    origin : tuple of int
+        The pixel at which the cells start.
     """
 
     data: np.ndarray
@@ -47,10 +49,16 @@ class Photosphere:
     level: np.ndarray
     excluded: np.ndarray
     contrast: float
+    origin: tuple[int, int] = (0, 0)
 
     def _in_cells(self, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Turn pixel positions into fractional cell positions."""
-        return (rows + 0.5) / self.cell[0] - 0.5, (columns + 0.5) / self.cell[1] - 0.5
+        return (rows - self.origin[0] + 0.5) / self.cell[0] - 0.5, (columns - self.origin[1] + 0.5) / self.cell[1] - 0.5
+
+    def padded(self, margins: list[tuple[int, int]]) -> "Photosphere":
+        """The same image within margins of missing pixels."""
+        data = np.pad(self.data, margins, constant_values=np.nan)
+        return replace(self, data=data, origin=(margins[0][0], margins[1][0]))
 
     def level_at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The granulation's mean intensity around some pixels."""

@@ -64,10 +64,12 @@ def test_gain_offset_and_dtype(find, image, clean, change):
 
 
 @pytest.mark.parametrize("fill", [0, np.nan, 1.0, 65535])
-def test_padding(find, image, clean, fill):
-    mask = find(np.pad(image, ((150, 37), (3, 260)), constant_values=fill))
-    assert mask.sum() == mask[150:-37, 3:-260].sum()
-    assert_alike(mask[150:-37, 3:-260], clean)
+def test_padding_changes_nothing(method, image, fill):
+    margins = ((150, 0), (3, 260))
+    bare = detect_mbps(image, scale=SCALE, method=method)
+    padded = detect_mbps(np.pad(image, margins, constant_values=fill), scale=SCALE, method=method)
+    np.testing.assert_array_equal(padded.segmentation.data, np.pad(bare.segmentation.data, margins))
+    np.testing.assert_allclose(padded.contrast, bare.contrast)
 
 
 @pytest.mark.parametrize("fill", [0, np.nan])
@@ -80,11 +82,12 @@ def test_missing_rows_are_bridged_and_flagged(method, image, clean, fill):
     assert all(Flag.MISSING_PIXELS in mbps[label - 1].flags for label in set(mbps.segmentation.data[row]) - {0})
 
 
-def test_a_hole_hides_only_what_is_in_it(find, image, clean):
-    image[100:220, 150:300] = np.nan
-    expected = clean & np.isfinite(image)
+@pytest.mark.parametrize("fill", [0, np.nan, 65535])
+def test_a_hole_hides_only_what_is_in_it(find, image, clean, fill):
+    expected = clean.copy()
+    image[100:220, 150:300], expected[100:220, 150:300] = fill, False
     mask = find(image)
-    assert not mask[103:217, 153:297].any()
+    assert not mask[100:220, 150:300].any()
     assert score_mbps(mask, expected).f1 > 0.93
 
 
