@@ -1,16 +1,13 @@
 """The features found in one image."""
 
-import html
-import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from os import PathLike
 from typing import Any, ClassVar, Self
 
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
-from astropy.table import QTable, Table
+from astropy.table import QTable
 from astropy.time import Time
 from regions import PixCoord, PolygonPixelRegion, Regions
 from sunpy.coordinates import HeliographicCarrington
@@ -18,6 +15,7 @@ from sunpy.map import GenericMap
 from sunpy.time import parse_time
 
 from sunpy_features.core import outline, plotting, sphere
+from sunpy_features.core.collection import Collection
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.grid import Grid
@@ -28,7 +26,7 @@ __all__ = ["Catalogue"]
 _NOMINAL_NOTE = "The input had no pointing or no date: sizes are real, but these are not real positions on the Sun."
 
 
-class Catalogue(Sequence):
+class Catalogue(Collection):
     """
     A sequence of regions whose attributes are columns.
 
@@ -55,8 +53,7 @@ class Catalogue(Sequence):
         The time that the features have been rotated to. By default, the image's.
     """
 
-    region_class: ClassVar[type[Region]] = Region
-    #: The columns that a printed catalogue shows, with their formats.
+    item_class: ClassVar[type[Region]] = Region
     shown: ClassVar[dict[str, str]] = {"id": "d", "lon": ".2f", "lat": ".2f", "area": ".0f", "flags": "s"}
 
     def __init__(
@@ -93,32 +90,9 @@ class Catalogue(Sequence):
     def __getstate__(self) -> dict[str, Any]:
         return self._fields() | {"image": None}
 
-    def __len__(self) -> int:
-        return len(self.footprints)
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self.region_class(self, index) for index in range(len(self)))
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str):
-            return self.columns[key]
-        if isinstance(key, int | np.integer):
-            return self.region_class(self, range(len(self))[operator.index(key)])
-        index = np.arange(len(self))[key]
-        columns = {name: column[index] for name, column in self.columns.items()}
+    def _select(self, index: np.ndarray, columns: dict[str, Any]) -> Self:
         tables = {name: table[np.isin(table["id"], columns["id"])] for name, table in self.tables.items()}
         return self.replace(footprints=self.footprints.take(index), columns=columns, tables=tables)
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self.__dict__.get("columns", ()):
-            return self.columns[name]
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self.columns})
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and _same(self._fields(), other._fields())
 
     @cached_property
     def center(self) -> SkyCoord:
@@ -243,20 +217,6 @@ class Catalogue(Sequence):
         table.add_column(u.Quantity(self.carrington.lon), table.colnames.index("lat") + 1, "carrington_lon")
         return table
 
-    def write(self, path: str | PathLike, *, overwrite: bool = False) -> None:
-        """
-        Write the catalogue, in the format that the file's ending names; see :doc:`/formats`.
-
-        Parameters
-        ----------
-        path : path-like
-        overwrite : `bool`, optional
-            Whether to replace a file that exists.
-        """
-        from sunpy_features.io import write
-
-        write(self, path, overwrite=overwrite)
-
     def _labels(self) -> list[str] | None:
         """The text to draw beside each outline."""
         return None
@@ -292,38 +252,15 @@ class Catalogue(Sequence):
         source = f" from {self.grid.instrument}" if self.grid.instrument else ""
         return f"{len(self)} {type(self).__name__}{source}{when} ({self.meta.get('method')})"
 
-    def _summary(self) -> Table:
-        table = Table({name: self.columns[name] for name in self.shown})
+    def _summary(self) -> QTable:
+        table = super()._summary()
         table["flags"] = _flag_names(self.flags)
-        for name, spec in self.shown.items():
-            table[name].format = spec
         return table
 
     def _notes(self) -> list[str]:
         return [self._heading(), *[_NOMINAL_NOTE] * self.grid.nominal]
 
-    def __repr__(self) -> str:
-        return "\n".join(self._notes() + self._summary().pformat(max_lines=40, max_width=-1))
-
-    def _repr_html_(self) -> str:
-        notes = [f"<p>{html.escape(note)}</p>" for note in self._notes()]
-        return "\n".join(notes + self._summary().pformat(max_lines=40, max_width=-1, html=True))
-
 
 def _flag_names(flags: np.ndarray) -> np.ndarray:
     values, inverse = np.unique(flags, return_inverse=True)
     return np.array([str(Flag(int(value))) for value in values], dtype=str)[inverse]
-
-
-def _same(a: Any, b: Any) -> bool:
-    """Deep equality, under which NaN equals NaN."""
-    if isinstance(a, Table):
-        return isinstance(b, Table) and _same(a.columns, b.columns)
-    if isinstance(a, Mapping):
-        return isinstance(b, Mapping) and a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
-    if isinstance(a, np.ndarray):
-        same_kind = np.shape(a) == np.shape(b) and getattr(a, "unit", None) == getattr(b, "unit", None)
-        return same_kind and np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
-    if isinstance(a, Time):
-        return a.shape == b.shape and bool(np.all(a.isclose(b, 1 * u.ns)))
-    return bool(a == b)

@@ -10,6 +10,7 @@ from astropy.coordinates import SkyCoord
 from regions import PixCoord, PolygonPixelRegion, PolygonSkyRegion, RegionMeta, RegionVisual
 from sunpy.map import GenericMap
 
+from sunpy_features.core.collection import Item
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.frame import grid_of
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["Region"]
 
 
-class Region(PolygonSkyRegion):
+class Region(Item, PolygonSkyRegion):
     """
     A feature's outline in Stonyhurst coordinates, with its catalogue's columns as attributes.
 
@@ -29,49 +30,34 @@ class Region(PolygonSkyRegion):
     """
 
     def __init__(self, catalogue: "Catalogue", index: int) -> None:
-        self._catalogue = catalogue
-        self._index = index
+        super().__init__(catalogue, index)
         self.meta = RegionMeta()
         self.visual = RegionVisual()
-
-    def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and name in self._catalogue.columns:
-            return self._catalogue.columns[name][self._index]
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self._catalogue.columns})
-
-    def __repr__(self) -> str:
-        cells = (f"{name}={getattr(self, name):{spec}}" for name, spec in self._catalogue.shown.items())
-        return f"<{type(self).__name__} {', '.join(cell for cell in cells if not cell.endswith('='))}>"
-
-    __str__ = __repr__
 
     @cached_property
     def _alone(self) -> "Catalogue":
         """A catalogue of this feature only, so that the two types share their logic."""
-        return self._catalogue[self._index : self._index + 1]
+        return self._collection[self._index : self._index + 1]
 
     @cached_property
     def vertices(self) -> SkyCoord:
         """The outline, in `~sunpy.coordinates.frames.HeliographicStonyhurst`."""
-        return self._catalogue._vertices_of(self._index)
+        return self._collection._vertices_of(self._index)
 
     @property
     def center(self) -> SkyCoord:
         """The centre, in `~sunpy.coordinates.frames.HeliographicStonyhurst`."""
-        return self._catalogue.center[self._index]
+        return self._collection.center[self._index]
 
     @property
     def carrington(self) -> SkyCoord:
         """The centre, in `~sunpy.coordinates.frames.HeliographicCarrington`."""
-        return self._catalogue.carrington[self._index]
+        return self._collection.carrington[self._index]
 
     @property
     def flags(self) -> Flag:
         """The reasons to doubt this feature's measurements."""
-        return Flag(int(self._catalogue.flags[self._index]))
+        return Flag(int(self._collection.flags[self._index]))
 
     def copy(self, **changes: Any) -> PolygonSkyRegion:
         """Copy the region. New ``vertices`` no longer match its measurements, so they give a plain polygon."""

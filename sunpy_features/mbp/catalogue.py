@@ -44,7 +44,7 @@ class BrightPoints(Catalogue):
         The network's mean probability over the feature. NaN for the ``"laplacian"`` method.
     """
 
-    region_class = BrightPoint
+    item_class = BrightPoint
     shown: ClassVar[dict[str, str]] = {
         "id": "d",
         "lon": ".4f",

@@ -18,7 +18,7 @@ class BrightPointTrack(Track):
     @property
     def path(self) -> SkyCoord:
         """Its centre in each frame of its `history`, in the first frame's Stonyhurst coordinates, without jitter."""
-        grid = self._tracks.catalogues[0].grid
+        grid = self._collection.catalogues[0].grid
         vectors = grid.locate(self.history["aligned_x"].value, self.history["aligned_y"].value).vectors
         return outline.surface_coordinates(vectors, grid.time, grid.rsun)
 
@@ -49,7 +49,7 @@ class BrightPointTracks(Tracks):
         A row for each sighting. ``aligned_x`` and ``aligned_y`` are in the first frame's pixels, without jitter.
     """
 
-    track_class = BrightPointTrack
+    item_class = BrightPointTrack
     shown: ClassVar[dict[str, str]] = {
         "id": "d",
         "frames": "d",

@@ -23,17 +23,17 @@ class SunspotGroup(Region):
     @property
     def hale_class(self) -> HaleClass:
         """The Mount Wilson class."""
-        return HaleClass(self._catalogue.hale_class[self._index])
+        return HaleClass(self._collection.hale_class[self._index])
 
     @property
     def measured_class(self) -> HaleClass:
         """The class that the measured spots give by the definition alone."""
-        return HaleClass(self._catalogue.measured_class[self._index])
+        return HaleClass(self._collection.measured_class[self._index])
 
     @property
     def probabilities(self) -> dict[HaleClass, float]:
         """The probability of each class."""
-        return dict(zip(HaleClass, self._catalogue.probabilities[self._index].tolist(), strict=True))
+        return dict(zip(HaleClass, self._collection.probabilities[self._index].tolist(), strict=True))
 
     @property
     def spots(self) -> QTable:
@@ -86,7 +86,7 @@ class SunspotGroups(Catalogue):
     The columns are listed in :doc:`/sunspots`.
     """
 
-    region_class = SunspotGroup
+    item_class = SunspotGroup
     shown: ClassVar[dict[str, str]] = {
         "id": "d",
         "hale_class": "s",

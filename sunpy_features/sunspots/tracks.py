@@ -25,7 +25,7 @@ class SunspotTrack(Track):
     def path(self) -> SkyCoord:
         """Its centre in each frame of its `history`, in the Stonyhurst coordinates of that frame's time."""
         history = self.history
-        rsun = self._tracks.catalogues[0].grid.rsun
+        rsun = self._collection.catalogues[0].grid.rsun
         return SkyCoord(
             HeliographicStonyhurst(history["lon"], history["lat"], rsun, obstime=history["time"], rsun=rsun)
         )
@@ -61,7 +61,7 @@ class SunspotTracks(Tracks):
         A row for each sighting, with its class, area, flux and all other columns of its catalogue.
     """
 
-    track_class = SunspotTrack
+    item_class = SunspotTrack
     shown: ClassVar[dict[str, str]] = {
         "id": "d",
         "start": "",
