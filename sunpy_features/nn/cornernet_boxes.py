@@ -7,7 +7,6 @@ from sunpy_features.nn.cornernet import STRIDE, Corners, Prediction
 
 # The longest sides, in pixels, of small and of medium objects.
 SIZE_LIMITS = (15.0, 40.0)
-_SAME_OBJECT = 0.8  # the greatest distance between the embeddings of one object's corners
 
 
 def box_area(boxes: torch.Tensor) -> torch.Tensor:
@@ -51,12 +50,12 @@ def _corners(maps: Corners, count: int) -> tuple[torch.Tensor, torch.Tensor, tor
     return scores.clamp(max=1), (cells + gather(maps.offset, index)) * STRIDE, gather(maps.embedding, index)[..., 0]
 
 
-def decode(prediction: Prediction, corners: int, count: int) -> tuple[torch.Tensor, torch.Tensor]:
-    """Pair the best corners by their embeddings. Returns ``count`` boxes an image and their scores, 0 for no box."""
+def decode(prediction: Prediction, corners: int, count: int, reach: float = 0.8) -> tuple[torch.Tensor, torch.Tensor]:
+    """Pair corners whose embeddings are within ``reach``: ``count`` boxes an image and their scores, 0 for no box."""
     score_a, point_a, tag_a = (value[:, :, None] for value in _corners(prediction.top_left, corners))
     score_b, point_b, tag_b = (value[:, None] for value in _corners(prediction.bottom_right, corners))
     distance = (tag_a - tag_b).abs()
-    valid = (point_b > point_a + 1).all(-1) & (distance < _SAME_OBJECT)
-    scores, index = ((score_a * score_b).sqrt() * (1 - 0.5 * distance) * valid).flatten(1).topk(count)
+    valid = (point_b > point_a + 1).all(-1) & (distance < reach)
+    scores, index = ((score_a * score_b).sqrt() * (1 - 0.5 * distance).clamp(min=0.5) * valid).flatten(1).topk(count)
     boxes = torch.cat(torch.broadcast_tensors(point_a, point_b), dim=-1).flatten(1, 2)
     return boxes.gather(1, index[..., None].expand(-1, -1, 4)), scores

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sunpy_features.core import sphere
 from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.nn.cornernet import STRIDE, CornerNetSaccade
-from sunpy_features.nn.cornernet_boxes import decode, peaks, suppress
+from sunpy_features.nn.cornernet_boxes import box_area, decode, peaks, suppress
 from sunpy_features.nn.device import choose_device, inference
 from sunpy_features.nn.weights import load_weights
 from sunpy_features.sunspots.hale import HaleClass
@@ -32,6 +32,7 @@ THRESHOLD = 0.5
 _ATTENTION = 0.3  # the published threshold, for attention peaks and for boxes on the downsized disc
 _MOST_PLACES = 96
 _BATCH = 32
+_SLACK = 32  # pixels added to a crop, because a place on the downsized disc can be off its group's centre
 _LEAST_SCORE = 0.05
 _SHARED = 0.3  # groups don't overlap, so of two boxes that share this much of the smaller, one is wrong
 
@@ -87,7 +88,9 @@ class Saccade:
             boxes, close = self._zoom_in(*self._locate())
             # In a close-up, half of a group can look like a whole one. A wider view settles which box is right.
             scores = (close + self._judge(boxes, greatest_zoom=2)[0]) / 2
-            kept = [i for i in suppress(boxes, scores, _SHARED, of_smaller=True) if scores[i] >= threshold]
+            # Between scores that are all but equal, the whole beats its parts.
+            rank = scores * box_area(boxes) ** 0.03
+            kept = [i for i in suppress(boxes, rank, _SHARED, of_smaller=True) if scores[i] >= threshold]
             kept.sort(key=lambda index: float(boxes[index, 0]))
             probabilities = self._judge(boxes[kept])[1]
         return self._describe(self._chart.to_extents(boxes[kept].double().numpy()), scores[kept], probabilities)
@@ -120,14 +123,16 @@ class Saccade:
     def _zoom_in(self, centres: np.ndarray, zooms: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:
         """Stage 2: the boxes in a crop around each place, and their scores."""
         boxes, scores = [torch.zeros(0, 4)], [torch.zeros(0)]
-        for _, views in self._views(centres, zooms):
+        side = self._side + _SLACK
+        for _, views in self._views(centres, zooms, side):
             prediction = self._network(views.layers.to(self._device))[-1]
-            found, strength = decode(prediction, corners=6, count=12)
+            # The embeddings of a long group's corners drift apart, so the box head has the last word on a pairing.
+            found, strength = decode(prediction, corners=8, count=32, reach=3)
             objectness = self._network.judge(prediction.features, found)[0].sigmoid()
             # A box that touches its crop's edge is part of something larger.
-            whole = ((found > 2) & (found < self._side - 2)).all(-1) & (strength > _LEAST_SCORE)
+            whole = ((found > 2) & (found < side - 2)).all(-1) & (strength > _LEAST_SCORE)
             boxes.append(views.to_chart(found.cpu())[whole.cpu()])
-            scores.append((objectness * (2 * strength).clamp(max=1).sqrt())[whole].cpu())
+            scores.append((objectness * (4 * strength).clamp(max=1).sqrt())[whole].cpu())
         merged, score = torch.cat(boxes), torch.cat(scores)
         kept = [index for index in suppress(merged, score, 0.65) if score[index] > _LEAST_SCORE]
         return merged[kept], score[kept]
@@ -135,20 +140,22 @@ class Saccade:
     def _judge(self, boxes: torch.Tensor, greatest_zoom: int = ZOOMS[0]) -> tuple[torch.Tensor, torch.Tensor]:
         scores, probabilities = torch.zeros(len(boxes)), torch.zeros(len(boxes), len(HaleClass))
         centres = (boxes[:, :2] + boxes[:, 2:]).numpy() / 2
-        for index, views in self._views(centres, zoom_for(boxes.numpy(), self._side).clip(max=greatest_zoom)):
+        for index, views in self._views(
+            centres, zoom_for(boxes.numpy(), self._side).clip(max=greatest_zoom), self._side
+        ):
             features = self._network.backbone(views.layers.to(self._device))[-1][1]
             objectness, logits = self._network.judge(features, views.from_chart(boxes[index, None]).to(self._device))
             scores[index], probabilities[index] = objectness[:, 0].sigmoid().cpu(), logits[:, 0].softmax(-1).cpu()
         return scores, probabilities
 
-    def _views(self, centres: np.ndarray, zooms: np.ndarray) -> list[tuple[np.ndarray, Views]]:
+    def _views(self, centres: np.ndarray, zooms: np.ndarray, side: int) -> list[tuple[np.ndarray, Views]]:
         """Batches of crops, each with the indices of its places."""
         centres, order, batches = np.rint(centres), np.argsort(zooms, kind="stable"), []
         for start in range(0, len(order), _BATCH):
             index, parts = order[start : start + _BATCH], []
             for zoom in np.unique(zooms[index]).tolist():
                 chosen = centres[index[zooms[index] == zoom]]
-                images = torch.stack([crop(self._chart.image, at, self._side * ZOOMS[0] // zoom) for at in chosen])
+                images = torch.stack([crop(self._chart.image, at, side * ZOOMS[0] // zoom) for at in chosen])
                 parts.append(make_views(images, torch.from_numpy(chosen), zoom, torch.tensor([self._chart.lat])))
             batches.append((index, join(parts)))
         return batches
