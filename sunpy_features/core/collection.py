@@ -96,7 +96,7 @@ class Collection(Sequence):
         """
         from sunpy_features.io import write
 
-        write(self, path, overwrite=overwrite)  # type: ignore[arg-type]
+        write(self, path, overwrite=overwrite)
 
     def _table_lines(self, as_html: bool) -> list[str]:
         table = self._summary()

@@ -74,7 +74,7 @@ class Linker:
         self._reach, self._move, self._max_missed, self._max_gap = reach, move, max_missed, max_gap
         self._open: list[_Cloud] = []  # the last sighting of every live track, newest frame first
         self._merged_into: dict[int, int] = {}
-        self._frames = self._collection = 0
+        self._frames = self._tracks = 0
         self.events: list[Event] = []
 
     def add(self, time: float, points: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
@@ -90,8 +90,8 @@ class Linker:
         self._continue_tracks(recent, overlaps, new)
 
         born = new.tracks < 0
-        new.tracks[born] = self._collection + np.arange(born.sum())
-        self._collection += int(born.sum())
+        new.tracks[born] = self._tracks + np.arange(born.sum())
+        self._tracks += int(born.sum())
         lost = [~np.isin(old.tracks, new.tracks) for old in recent]
         if recent:
             self._record_events(recent[0], overlaps[0], lost[0], born, new)

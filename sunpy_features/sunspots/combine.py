@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.measure import Groups
 
-__all__ = ["combine_classes", "combine_scores"]
+__all__ = ["combine_classes"]
 
 _NOAA_AREA = 0.67  # NOAA's areas over ours
 _SUREST = 0.998  # a network is never believed beyond this
@@ -24,11 +24,6 @@ def _has(part: str) -> np.ndarray:
 
 def _log_odds(probability: np.ndarray) -> np.ndarray:
     return logit(np.clip(probability, 1 - _SUREST, _SUREST))
-
-
-def combine_scores(groups: Groups, objectness: np.ndarray) -> np.ndarray:
-    """How surely each group is one to report. The network can't veto a plain spot, however small."""
-    return expit(_log_odds(np.array([each.score for each in groups.evidence])) + 0.1 * _log_odds(objectness) - 0.5)
 
 
 def combine_classes(groups: Groups, network: np.ndarray) -> np.ndarray:
@@ -48,10 +43,10 @@ def combine_classes(groups: Groups, network: np.ndarray) -> np.ndarray:
     gamma, several = _has("gamma"), ~_has("alpha")
     log_odds = np.array(
         [
-            1.3 * np.maximum(bipolar, delta) + 0.15 * says(several, np.ones(8)) + 0.1,
-            1.1 * mixed + 0.25 * says(gamma, several) + 0.6 * usually_mixed + 0.9 * line + 0.6,
+            0.9 * np.maximum(bipolar, delta) + 0.2 * says(several, np.ones(8)) + 0.1,
+            0.9 * mixed + 0.35 * says(gamma, several) + 0.6 * usually_mixed + 0.9 * line + 0.9,
             2.0 * irregular + 0.25 * says(gamma & ~_has("beta"), gamma) - 1.0,
-            1.7 * delta + 0.4 * says(_has("delta"), several) + 0.25 * usually_delta + 0.8,
+            1.2 * delta + 0.6 * says(_has("delta"), several) + 0.2 * usually_delta + 0.6,
         ]
     )
     # Toward the limb, spots hide each other and the line of sight misleads every one of these measures.

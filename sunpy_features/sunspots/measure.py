@@ -41,8 +41,6 @@ class Groups(NamedTuple):
     evidence: list[Evidence]
     #: The number that each group was given with.
     numbers: np.ndarray
-    #: The east, south, west and north edges of each group's spots, in Stonyhurst degrees.
-    extents: np.ndarray
 
 
 def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) -> Groups:
@@ -92,11 +90,7 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
         "measured_class": np.array([each.hale_class for each in evidence], dtype="U16"),
     }
     tables = {"spots": _spot_table(poles, group), "delta_pairs": _delta_table(evidence)}
-    lon, lat = sphere.to_lonlat(placed[0].vectors)
-    middle = columns["lon"].value[footprints.owner]
-    lonlat = np.stack([middle + (lon - middle + 180) % 360 - 180, lat], axis=-1)
-    extents = np.hstack([footprints.reduce(np.minimum, lonlat), footprints.reduce(np.maximum, lonlat)])
-    return Groups(footprints, columns, tables, evidence, numbers, extents)
+    return Groups(footprints, columns, tables, evidence, numbers)
 
 
 def _field_flags(pair: Pair, footprints: Footprints) -> np.ndarray:

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sunpy_features.core import sphere
-from sunpy_features.sunspots.combine import combine_classes, combine_scores
+from sunpy_features.sunspots.combine import combine_classes
 from sunpy_features.sunspots.grouping import group_spots
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.measure import Groups, measure_groups
 from sunpy_features.sunspots.pair import Pair
 from sunpy_features.sunspots.poles import find_poles
+from sunpy_features.sunspots.review import review_groups
 from sunpy_features.sunspots.spots import find_spots
 
 __all__ = ["METHODS"]
@@ -32,7 +33,7 @@ def by_rules(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict
     poles = find_poles(spots, pair.grid)
     groups = measure_groups(pair, spots, poles, group_spots(pair, spots, poles))
     certain = groups.columns["measured_class"][:, None] == np.array(list(HaleClass))
-    return Verdict(groups, np.array([each.score for each in groups.evidence]), certain.astype(float))
+    return Verdict(groups, _scores(groups), certain.astype(float))
 
 
 def by_network(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict:
@@ -54,13 +55,19 @@ def by_network(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdi
 
 
 def by_both(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict:
-    """The measured groups, each of which the network then looks straight at, so that none is lost to downsizing."""
+    """The measured groups, at each of which the network looks directly, so that none is lost to downsizing."""
     from sunpy_features.sunspots.saccade import Saccade
 
     eye = Saccade(pair, weights, device)
-    groups = by_rules(pair, weights, device, threshold).groups
-    seen = eye.judge(groups.extents)
-    return Verdict(groups, combine_scores(groups, seen.scores), combine_classes(groups, seen.probabilities), eye.sha256)
+    spots = find_spots(pair)
+    poles = find_poles(spots, pair.grid)
+    group, network = review_groups(eye.judge, spots, group_spots(pair, spots, poles))
+    groups = measure_groups(pair, spots, poles, group)
+    return Verdict(groups, _scores(groups), combine_classes(groups, network[groups.numbers]), eye.sha256)
+
+
+def _scores(groups: Groups) -> np.ndarray:
+    return np.array([each.score for each in groups.evidence])
 
 
 METHODS = {"combined": by_both, "cornernet": by_network, "rules": by_rules}
