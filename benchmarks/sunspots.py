@@ -81,7 +81,7 @@ def steadiness(data: Path, found: list[SunspotGroups], method: str) -> None:
     """Count what changes when the same Sun comes in another form."""
     for change in (variants.reversed_polarity, variants.mirrored, variants.like_jsoc):
         every = 2 if change is variants.like_jsoc else 4
-        gaps, changed, others = [], [], 0
+        gaps, changed, plain, others = [], [], [], 0
         for original, pair in zip(found[::every], read_pairs(data, every), strict=True):
             groups = classify_sunspot_groups(*change(*pair), method=method)
             there = sphere.coordinate_vectors(groups.center) * [1, -1 if change is variants.mirrored else 1, 1]
@@ -89,9 +89,12 @@ def steadiness(data: Path, found: list[SunspotGroups], method: str) -> None:
             kept = apart.min(axis=1, initial=np.inf) < 3
             if kept.any():
                 gaps += list(apart.min(axis=1)[kept])
+                plain += list(((original.area.value >= 30) & ~original.flagged("near_limb"))[kept])
                 changed += list((original.hale_class != groups.hale_class[apart.argmin(axis=1)])[kept])
             others += len(original) + len(groups) - 2 * kept.sum()
         print(
             f"{change.__name__}: class changed {rate(changed)}; moved over 0.3° {rate(np.array(gaps) > 0.3)};", end=" "
         )
         print(f"{others} groups in one form only")
+        reclassed, moved = np.array(changed)[plain], np.array(gaps)[plain] > 0.3
+        print(f"  of 30 μSH or more, and not near the limb: changed {rate(reclassed)}; moved {rate(moved)}")

@@ -2,7 +2,7 @@
 Weigh the measured spots, the network and NOAA's record against each other.
 
 A class answers four questions: is it bipolar, is it mixed (gamma), is it too mixed to call bipolar, and has it a δ
-spot? Each answer is a sum of log odds. The weights are rounded from logistic fits to the development regions and to
+spot? Each answer is a sum of log odds. The weights were set from logistic fits to the development regions and to
 simulated discs; ``docs/sunspots.rst`` says which gave which.
 """
 
