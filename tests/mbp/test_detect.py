@@ -131,3 +131,11 @@ def test_the_simulation_is_seeded_and_keeps_identities(series):
 def test_agrees_with_the_papers_mask(shared_data, method, least):
     image, truth = (fits.getdata(shared_data / f"photosphere/gst_tio_strip{end}.fits") for end in ("", ".mask"))
     assert score_mbps(detect_mbps(image, scale=0.034 * u.arcsec, method=method), truth).f1 >= least
+
+
+@pytest.mark.parametrize("method", ["transcnn", "laplacian"])
+def test_a_real_sunspot_is_left_out_and_its_plage_is_not(shared_data, method):
+    image = fits.getdata(shared_data / "samples/sst_sunspot.fits")
+    mbps = detect_mbps(image, scale=0.059 * u.arcsec, method=method)
+    assert len(mbps) > 100
+    assert np.hypot(mbps.x.value - 560, mbps.y.value - 440).min() > 180

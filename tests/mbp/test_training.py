@@ -92,7 +92,7 @@ def test_the_real_scenes_are_labelled(shared_data):
     for scene in [gst, implanted, muram_scene(shared_data, "muram_050G", rng)]:
         mask = scene.target > 0.5
         assert 0.002 < mask.mean() < 0.04
-        assert scene.image[mask].mean() > 0.7
+        assert scene.image[mask].mean() > 0.5
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -116,8 +116,10 @@ def muram_scene(data: str | os.PathLike[str], name: str, rng: np.random.Generato
     bright = np.clip(0.5 + (curvature(sharp) + 0.25 * sharp - 0.3) / 0.4, 0, 1)
     target = np.minimum(bright, np.clip(0.5 + (field - 650) / 300, 0, 1))
     patches, _ = ndimage.label(target > 0.3)
-    strong = np.isin(patches, patches[(field > 900) & (target > 0.5) & (sharp > 0.3)])
+    strong = np.isin(patches, patches[(field > 900) & (target > 0.5) & (sharp > 0.1)])
     kept = ndimage.binary_dilation(strong)
     seen = observe(intensity, rng.choice([1.2, 1.6, 1.6, 2.5, 4.0]), rng, halo=rng.uniform(0, 0.4) * rng.integers(2))
-    weight = np.where(field < 400, 2.5, 1).astype(np.float32)
+    # Fragments are the hard negatives, and small patches would count for little beside long sheets.
+    small = np.clip(90 / np.bincount(patches.ravel()), 1.5, 5)[patches]
+    weight = np.where(strong & (target > 0.5), small, np.where(field < 400, 2, 1)).astype(np.float32)
     return Scene(working_image(seen, arcsec), (target * kept).astype(np.float32), weight)

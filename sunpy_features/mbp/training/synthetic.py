@@ -47,11 +47,16 @@ def implant(scene: Scene, shapes: list[np.ndarray], rng: np.random.Generator) ->
     light = np.zeros(np.add(lanes.shape, STAMP), np.float32)
     for site in sites[rng.integers(len(sites), size=lanes.size // 6000)]:
         neighbours = sites[np.hypot(*(sites - site).T) < 24]
-        brightness = rng.uniform(2.8, 7.5)
+        fine = rng.random() < 0.35  # as a 4 m telescope sees them
+        brightness = rng.uniform(2.8, 5.5 if fine else 7.5)
         for y, x in [site, *rng.permutation(neighbours)[: rng.choice([0, 0, 0, 2, 5, 9])]]:
             shape = ndimage.rotate(shapes[rng.integers(len(shapes))], along[y, x], reshape=False, order=1)
+            if fine:
+                shape = np.pad(ndimage.zoom(shape, 2 / 3, order=1), STAMP // 6)
             # A mask reaches half the peak, so the light that fills it comes from a narrower core.
-            stamp = ndimage.gaussian_filter(ndimage.gaussian_filter(shape, 0.8) ** 2, rng.uniform(0.5, 1.2))
+            stamp = ndimage.gaussian_filter(
+                ndimage.gaussian_filter(shape, 0.8) ** 2, 0.4 if fine else rng.uniform(0.5, 1.2)
+            )
             view = light[y : y + STAMP, x : x + STAMP]
             np.maximum(view, brightness * rng.uniform(0.75, 1.1) * stamp / stamp.max(), out=view)
     light = light[STAMP // 2 : -STAMP // 2, STAMP // 2 : -STAMP // 2]
@@ -63,7 +68,7 @@ def implant(scene: Scene, shapes: list[np.ndarray], rng: np.random.Generator) ->
 def _labelled(scene: Scene, added: np.ndarray) -> Scene:
     """Outline added points as the real ones are, and count those that came out faint as doubtful."""
     parts, _ = ndimage.label(added)
-    clear = added & np.isin(parts, parts[curvature(scene.image) > 1.15])
+    clear = added & np.isin(parts, parts[curvature(scene.image) > 1.05])
     target = np.where(clear, outline(scene.image, GST), scene.target)
     return Scene(scene.image, target, np.where(added & ~clear, np.float32(0.5), scene.weight))
 
