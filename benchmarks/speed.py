@@ -114,7 +114,7 @@ def time_mbps(frames: list[sunpy.map.GenericMap]) -> None:
 
 def time_results(frames: list[sunpy.map.GenericMap], folder: Path) -> None:
     """A large catalogue, taken afresh for each run so that nothing is cached."""
-    found = sf.detect_mbps(tiled(frames, 6400))[:5000]
+    found = sf.detect_mbps(tiled(frames, 7360))[:5000]
     name, path = f"{len(found)} MBPs", folder / "mbps.asdf"
     report(f"{name}: table", lambda: found[:].to_table())
     report(f"{name}: every region's vertices", lambda: [region.vertices for region in found[:]])

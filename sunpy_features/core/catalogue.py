@@ -121,15 +121,14 @@ class Catalogue(Collection):
         wanted = [Flag[each.upper()] if isinstance(each, str) else each for each in flags or Flag]
         return self.flags & np.bitwise_or.reduce(wanted) != 0
 
-    def _trace(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The outline of one feature's pixels, as rows of ``(x, y)``."""
-        return outline.trace_pixels(x, y)
+    def _trace(self) -> list[np.ndarray]:
+        """The outline of each feature's pixels, as rows of ``(x, y)``."""
+        return outline.trace_pixels(self.footprints)
 
     @cached_property
     def _outlines(self) -> tuple[np.ndarray, np.ndarray]:
         """All the vertices as unit vectors, from one transform, and the offsets that divide them."""
-        spans = map(self.footprints.span, range(len(self)))
-        rings = [self._trace(self.footprints.x[span], self.footprints.y[span]) for span in spans]
+        rings = self._trace()
         vectors = self.grid.locate(*np.concatenate([np.empty((0, 2)), *rings]).T).vectors
         return sphere.turn(vectors, self.grid.time, self.time), np.cumsum([0, *map(len, rings)])
 

@@ -15,6 +15,7 @@ from sunpy.coordinates import HeliographicStonyhurst, Helioprojective
 
 from sunpy_features.core import sphere
 from sunpy_features.core.errors import InputError
+from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.frame import grid_of
 from sunpy_features.core.header import grid_from_wcs
 
@@ -24,15 +25,27 @@ __all__ = ["encloses", "fits_wcs", "project", "surface_coordinates", "trace_pixe
 MAX_ROTATION = 60 * u.day
 
 
-def trace_pixels(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The outer boundary of a connected set of pixels, as rows of ``(x, y)``."""
-    corner = np.array([x.min(), y.min()]) - 1
-    mask = np.zeros((y.max() - corner[1] + 2, x.max() - corner[0] + 2))
-    mask[y - corner[1], x - corner[0]] = 1
-    # Just under a half, so that pixels which meet at a corner stay joined.
-    rings: Any = contourpy.contour_generator(z=mask, line_type="Separate").lines(0.499)
-    outer = rings[0] if len(rings) == 1 else max(rings, key=lambda ring: np.ptp(ring, axis=0).sum())
-    return outer[:-1] + corner
+def trace_pixels(footprints: Footprints) -> list[np.ndarray]:
+    """The outer boundary of each connected feature, as rows of ``(x, y)``."""
+    xy = np.stack([footprints.x, footprints.y], axis=-1)
+    corner = footprints.reduce(np.minimum, xy) - 1
+    width, height = (footprints.reduce(np.maximum, xy) - corner + 2).T
+    outlines = [np.empty((0, 2))] * len(footprints)
+    # Contouring has a high fixed cost, so features of like width are stacked in one tall image.
+    size_class = np.ceil(np.log2(width))
+    for chosen in (np.flatnonzero(size_class == each) for each in np.unique(size_class)):
+        tops = np.cumsum(height[chosen])
+        shift = corner[chosen] - np.outer(tops - height[chosen], [0, 1])
+        part = footprints.take(chosen)
+        stack = np.zeros((tops[-1], width[chosen].max()))
+        stack[part.y - shift[part.owner, 1], part.x - shift[part.owner, 0]] = 1
+        # Just under a half, so that pixels which meet at a corner stay joined.
+        rings: Any = contourpy.contour_generator(z=stack, line_type="Separate").lines(0.499)
+        # A feature's outer ring starts lower than its holes, so it is the last to be written.
+        for ring in sorted(rings, key=lambda ring: -ring[:, 1].min()):
+            index = tops.searchsorted(ring[0, 1])
+            outlines[chosen[index]] = ring[:-1] + shift[index]
+    return outlines
 
 
 def surface_coordinates(vectors: np.ndarray, time: Time, rsun: u.Quantity) -> SkyCoord:

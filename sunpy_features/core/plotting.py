@@ -57,13 +57,16 @@ def draw_outlines(ax: Any, rings: list[np.ndarray | None], labels: list[str] | N
 def overview(catalogue: "Catalogue", figure: Figure | None = None) -> Figure:
     """Draw a catalogue over its image."""
     figure = figure or Figure(figsize=_SIZE)
-    background, image = catalogue.segmentation, catalogue.image
-    if image is not None:
+    image = catalogue.image
+    if image is None:
+        background = catalogue.segmentation
+    else:
         sample = image[:: max(1, image.shape[0] // 1024), :: max(1, image.shape[1] // 1024)]
         sample = sample[np.isfinite(sample)]
         limits = np.percentile(sample, [0.01, 99.99]) if sample.size else (0, 1)
         style = {"cmap": colormaps["gray"].with_extremes(bad="black"), "norm": Normalize(*limits)}
-        background = catalogue.grid.to_map(image, plot_settings=style)
+        # Colouring a large image before shrinking it to the screen takes seconds.
+        background = catalogue.grid.to_map(image, plot_settings=style | {"interpolation_stage": "data"})
     # A nominal WCS would label the axes with positions that aren't real.
     ax: Any = figure.add_subplot(projection=None if catalogue.grid.nominal else background)
     if catalogue.grid.nominal:

@@ -123,8 +123,10 @@ class SunspotGroups(Catalogue):
         """
         return self.tables["delta_pairs"]
 
-    def _trace(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.stack(self.grid.to_pixels(group_outline(self.grid, x, y)), axis=-1)
+    def _trace(self) -> list[np.ndarray]:
+        x, y = self.footprints.x, self.footprints.y
+        rings = (group_outline(self.grid, x[span], y[span]) for span in map(self.footprints.span, range(len(self))))
+        return [np.stack(self.grid.to_pixels(ring), axis=-1) for ring in rings]
 
     def _labels(self) -> list[str]:
         return [HaleClass(name).symbol for name in self.hale_class]

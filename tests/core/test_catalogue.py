@@ -7,12 +7,15 @@ import pytest
 import sunpy.map
 from astropy.coordinates import SkyCoord
 from ndcube import NDCube
-from regions import PixCoord, PolygonSkyRegion
+from regions import PixCoord, PolygonPixelRegion, PolygonSkyRegion
+from scipy import ndimage
 from sunpy.coordinates import HeliographicStonyhurst, propagate_with_solar_surface
 from sunpy.map.header_helper import make_heliographic_header
 
 from sunpy_features import Flag, InputError
 from sunpy_features.core import sphere
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.core.outline import trace_pixels
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +62,15 @@ def test_outlines_hold_exactly_their_own_pixels(found, smap):
     for label, region in enumerate(found, 1):
         np.testing.assert_array_equal(region.to_pixel(smap.wcs).contains(PixCoord(x, y)), labels == label)
         np.testing.assert_array_equal(on_sun[label - 1], labels == label)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ragged_features_are_outlined_with_their_holes_filled(seed):
+    labels = ndimage.label(np.random.default_rng(seed).random((60, 60)) < 0.38, np.ones((3, 3)))[0]
+    y, x = np.indices(labels.shape)
+    for label, ring in enumerate(trace_pixels(Footprints.from_labels(labels)), 1):
+        inside = PolygonPixelRegion(PixCoord(*ring.T)).contains(PixCoord(x, y))
+        np.testing.assert_array_equal(inside, ndimage.binary_fill_holes(labels == label))
 
 
 def test_far_side_is_not_inside(found, make_map):
