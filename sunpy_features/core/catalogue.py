@@ -116,9 +116,9 @@ class Catalogue(Collection):
         """A Map on the input's own grid and WCS, with ``i + 1`` on the pixels of ``catalogue[i]`` and 0 elsewhere."""
         return self.grid.to_map(self.footprints.to_labels(), plot_settings=plotting.label_style(len(self)))
 
-    def flagged(self, *flags: Flag | str) -> np.ndarray:
+    def flagged(self, *flags: Any) -> np.ndarray:
         """A boolean mask of the features that have any of some flags, or any flag at all if none is named."""
-        wanted = [Flag[each.upper()] if isinstance(each, str) else each for each in flags or Flag]
+        wanted = [Flag(each) for each in flags or Flag]
         return self.flags & np.bitwise_or.reduce(wanted) != 0
 
     def _trace(self) -> list[np.ndarray]:

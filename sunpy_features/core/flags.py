@@ -1,6 +1,9 @@
 """The reasons to doubt a result."""
 
 import enum
+from typing import Any
+
+from sunpy_features.core.errors import InputError
 
 __all__ = ["Flag"]
 
@@ -42,8 +45,16 @@ class Flag(enum.IntFlag):
     #: Part of the disc is eclipsed, or HMI's ``QUALITY`` warns of an eclipse, a transit or lost stabilisation.
     POOR_QUALITY = 256
 
-    def __contains__(self, other: "Flag | str") -> bool:
-        return super().__contains__(Flag[other.upper()] if isinstance(other, str) else other)
+    @classmethod
+    def _missing_(cls, value: object) -> "Flag":
+        if not isinstance(value, str):
+            return super()._missing_(value)
+        if value.upper() not in cls.__members__:
+            raise InputError(f"There is no flag {value!r}. Choose from {', '.join(map(str, cls))}.")
+        return cls[value.upper()]
+
+    def __contains__(self, other: Any) -> bool:
+        return super().__contains__(Flag(other))
 
     def __str__(self) -> str:
         return ",".join(str(flag.name).lower() for flag in self)

@@ -75,7 +75,8 @@ def grid_of(source: Any) -> Grid:
 def _check_pixels(pixels: Any, source: Any) -> None:
     if not hasattr(pixels, "dtype") or not hasattr(pixels, "shape"):
         raise InputError(
-            f"Expected a sunpy Map, an NDCube or an array, not {type(source).__name__}. See sunpy.map.Map."
+            f"Expected a sunpy Map, an NDCube or an array, not {type(source).__name__}. "
+            "Open a file with sunpy.map.Map, or if it has no WCS with sunpy_features.core.load_image."
         )
     shape = tuple(pixels.shape)
     if len(shape) == 3 and shape[-1] in (3, 4):

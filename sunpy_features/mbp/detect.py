@@ -12,6 +12,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.frame import as_frame
 from sunpy_features.core.measure import provenance
+from sunpy_features.core.options import check_options
 from sunpy_features.mbp.catalogue import BrightPoints, measure_bright_points
 from sunpy_features.mbp.defects import blank_margins
 from sunpy_features.mbp.laplacian import SMALLEST_KM2, laplacian_mask
@@ -70,13 +71,14 @@ def detect_mbps(
     >>> len(mbps)
     5
     """
-    _check_options(method, threshold, weights, device)
+    if method == "laplacian" and threshold is not None:
+        raise InputError("`threshold` is the network's, and method='laplacian' has none. Drop it.")
+    threshold = check_options(method, ("transcnn", "laplacian"), "laplacian", threshold, weights, device)
     frame = as_frame(image, scale=scale)
     # Without its margins, a padded frame meets the same tiles and cells as the bare one, and gives the same result.
     (top, bottom), (left, right) = margins = blank_margins(frame.data)
     inner = frame.data[top : -bottom or None, left : -right or None]
     photosphere = normalise(inner, frame.grid.km_per_pixel, lambda x, y: frame.grid.locate(x + left, y + top).mu)
-    threshold = 0.5 if threshold is None else float(threshold)
     if method == "laplacian":
         scores, meta = score_in_tiles(photosphere, laplacian_mask), provenance(method, {"image": frame.grid})
     else:
@@ -89,15 +91,6 @@ def detect_mbps(
     columns = measure_bright_points(frame, photosphere, footprints, probability)
     layers = {} if probability is None else {"probability": probability}
     return BrightPoints(frame.grid, footprints, columns, meta, frame.data, layers=layers)
-
-
-def _check_options(method: str, threshold: float | None, weights: object, device: object) -> None:
-    if method not in ("transcnn", "laplacian"):
-        raise InputError(f"There is no method {method!r} for bright points. Choose 'transcnn' or 'laplacian'.")
-    if method == "laplacian" and (threshold, weights, device) != (None, None, None):
-        raise InputError("`threshold`, `weights` and `device` are the network's. Drop them, or use method='transcnn'.")
-    if threshold is not None and not 0 < threshold < 1:
-        raise InputError(f"`threshold` is a probability, so it must lie between 0 and 1, not at {threshold}.")
 
 
 def _run_network(

@@ -1,12 +1,6 @@
 from .cornernet import CORNERNET_PRESETS as CORNERNET_PRESETS
 from .cornernet import CornerNetConfig as CornerNetConfig
 from .cornernet import CornerNetSaccade as CornerNetSaccade
-from .cornernet import corner_pool as corner_pool
-from .device import choose_device as choose_device
-from .losses import dice_loss as dice_loss
-from .losses import focal_loss as focal_loss
-from .training import Schedule as Schedule
-from .training import fit as fit
 from .transcnn import TRANSCNN_PRESETS as TRANSCNN_PRESETS
 from .transcnn import TransCNN as TransCNN
 from .transcnn import TransCNNConfig as TransCNNConfig

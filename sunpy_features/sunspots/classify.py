@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from sunpy_features.core.errors import InputError
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.measure import provenance
+from sunpy_features.core.options import check_options
 from sunpy_features.sunspots.catalogue import PROBABILITY_COLUMNS, SunspotGroups
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.methods import METHODS
@@ -23,7 +23,7 @@ def classify_sunspot_groups(
     method: Literal["combined", "cornernet", "rules"] = "combined",
     weights: str | PathLike[str] | None = None,
     device: str | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
 ) -> SunspotGroups:
     """
     Find sunspot groups, and give each its Mount Wilson class.
@@ -43,7 +43,7 @@ def classify_sunspot_groups(
     device : `str`, optional
         Where the network runs. By default a GPU, if there is one.
     threshold : `float`, optional
-        The least ``score``, from 0 to 1, of a group that is reported. Lower it to keep fainter pores.
+        The least ``score``, from 0 to 1, of a group that is reported; by default 0.5. Lower it to keep fainter pores.
 
     Returns
     -------
@@ -64,12 +64,7 @@ def classify_sunspot_groups(
     >>> sorted(group.hale_class.symbol for group in groups)
     ['α', 'βγδ']
     """
-    if method not in METHODS:
-        raise InputError(f"method={method!r} is unknown. Choose from {', '.join(map(repr, METHODS))}.")
-    if not 0 < threshold < 1:
-        raise InputError(f"threshold={threshold!r} is not a score. Give a number between 0 and 1.")
-    if method == "rules" and weights is not None:
-        raise InputError("method='rules' has no network, so it takes no weights. Drop one of the two options.")
+    threshold = check_options(method, METHODS, "rules", threshold, weights, device)
     pair = prepare_pair(continuum, magnetogram)
     groups, scores, probabilities, sha256 = METHODS[method](pair, weights, device, threshold)
 
@@ -78,7 +73,7 @@ def classify_sunspot_groups(
     columns["flags"] |= (classes != columns["measured_class"]) * Flag.CLASS_DISPUTED
     columns |= dict(zip(PROBABILITY_COLUMNS, probabilities.T, strict=True))
     grids = {"continuum": pair.grid, "magnetogram": pair.field_grid or pair.grid}
-    meta = provenance(method, grids, sha256, threshold=float(threshold))
+    meta = provenance(method, grids, sha256, threshold=threshold)
     found = SunspotGroups(pair.grid, groups.footprints, columns, meta, pair.intensity, tables=groups.tables)
     kept = np.flatnonzero(scores >= threshold)
     return _renumber(found[kept[np.argsort(found.lon[kept], kind="stable")]])

@@ -1,22 +1,20 @@
 """One call that rebuilds the shipped sunspot weights, or trains on a user's own pairs."""
 
 import copy
-import hashlib
 import os
-from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-import sunpy_features
 from sunpy_features.core.errors import InputError
 from sunpy_features.data.weight_files import resolve_weights
-from sunpy_features.nn import CORNERNET_PRESETS, CornerNetSaccade, Schedule, choose_device, fit, load_weights
+from sunpy_features.nn import CORNERNET_PRESETS, CornerNetSaccade, load_weights
 from sunpy_features.nn.cornernet_loss import Targets, detection_loss
-from sunpy_features.nn.device import has_fast_bfloat16
-from sunpy_features.nn.weights import save_weights
+from sunpy_features.nn.device import choose_device
+from sunpy_features.nn.recipe import check_request, settle_schedule, train_to_file
+from sunpy_features.nn.training import Schedule
 from sunpy_features.sunspots.noaa_files import Paths
 from sunpy_features.sunspots.training_batches import draw_batch
 from sunpy_features.sunspots.training_sources import Source, own_sources, shipped_sources
@@ -83,47 +81,34 @@ def train_sunspot_network(
         The ``step`` and the mean ``loss`` at each checkpoint.
     """
     output = Path(output)
-    if output.exists() and not overwrite:
-        raise FileExistsError(f"{output} exists. Pass overwrite=True to replace it.")
+    check_request(output, overwrite, preset, CORNERNET_PRESETS, weights)
     if (data is None) == (folder is None):
         raise InputError("Give either `folder`, your own pairs, or `data`, the folder of observations.")
     if summaries is not None and folder is None:
         raise InputError("`summaries` label your own pairs. Pass those as `folder`.")
-    if preset not in CORNERNET_PRESETS:
-        raise InputError(f"There is no preset {preset!r}. Choose from {list(CORNERNET_PRESETS)}.")
-    if weights is not None and preset != "compact":
-        raise InputError("`weights` bring their own architecture. Drop `preset`, or drop `weights`.")
-    output.parent.mkdir(parents=True, exist_ok=True)
     target = choose_device(device)
     tune = weights is not None or (folder is not None and preset == "compact")
     network, start = _trained_network(weights) if tune else _fresh_network(preset, seed)
-    schedule = _FINE_TUNING if tune else _SCHEDULES[preset]
-    steps = schedule.steps if steps is None else steps
-    schedule = replace(schedule, steps=steps, seed=seed, bfloat16=has_fast_bfloat16(target))
+    schedule = settle_schedule(_FINE_TUNING if tune else _SCHEDULES[preset], steps, seed, target)
 
-    discs = min(steps // _STEPS_PER_DISC + 1, _MOST_DISCS)
+    discs = min(schedule.steps // _STEPS_PER_DISC + 1, _MOST_DISCS)
     if data is not None:
         sources = shipped_sources(Path(data), discs, seed, progress)
     else:
         sources = own_sources(Path(folder or "."), summaries, discs, seed, progress)
-    fingerprint = _fingerprint(sources, start)
-    # Named by its data, so that a run on other data never resumes it.
-    checkpoint = output.with_name(f"{output.name}.{fingerprint[:8]}.checkpoint")
-    loss = partial(batch_loss, network.to(target), sources)
-    history = fit(network, loss, schedule, checkpoint=checkpoint, progress=progress)
     provenance = {
-        "version": sunpy_features.__version__,
         "start": start,
         "data": "the shipped recipe" if data else "NOAA's summaries" if summaries is not None else "LabelMe files",
-        "data_sha256": fingerprint,
         "real_and_synthetic_discs": [len(source.scenes) for source in sources],
         "real_and_synthetic_groups": [sum(len(scene.boxes) for scene in source.scenes) for source in sources],
-        "schedule": asdict(schedule),
-        "last_report": history[-1],
     }
-    save_weights(network, output, provenance, half=True, overwrite=overwrite)
-    checkpoint.unlink()
-    return history
+    arrays = (
+        array for source in sources for scene in source.scenes for array in (scene.image, scene.boxes, scene.classes)
+    )
+    loss = partial(batch_loss, network.to(target), sources)
+    return train_to_file(
+        network, loss, schedule, output, arrays=arrays, provenance=provenance, overwrite=overwrite, progress=progress
+    )
 
 
 def batch_loss(network: CornerNetSaccade, sources: list[Source], rng: np.random.Generator) -> torch.Tensor:
@@ -145,11 +130,3 @@ def _fresh_network(preset: str, seed: int) -> tuple[CornerNetSaccade, str]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return CornerNetSaccade(preset), "random"
-
-
-def _fingerprint(sources: list[Source], start: str) -> str:
-    digest = hashlib.sha256(start.encode())
-    for scene in (scene for source in sources for scene in source.scenes):
-        for array in (scene.image, scene.boxes, scene.classes):
-            digest.update(array.tobytes())
-    return digest.hexdigest()

@@ -138,6 +138,8 @@ def test_flags(make_catalogue, make_map):
     assert [region.flags for region in found] == [Flag.MISSING_PIXELS, Flag.FRAME_EDGE, Flag.NEAR_LIMB, 0]
     assert found.to_table()["flags"].tolist() == ["missing_pixels", "frame_edge", "near_limb", ""]
     assert found[found.flagged("near_limb", Flag.FRAME_EDGE)].id.tolist() == [2, 3]
+    with pytest.raises(InputError, match="Choose from near_limb, "):
+        found.flagged("nearlimb")
 
 
 def test_segmentation_keeps_the_wcs(found, smap):

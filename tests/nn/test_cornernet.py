@@ -3,10 +3,11 @@ import math
 import pytest
 import torch
 
-from sunpy_features.nn import CORNERNET_PRESETS, CornerNetConfig, CornerNetSaccade, Schedule, corner_pool, fit
-from sunpy_features.nn.cornernet import Corners, Prediction
+from sunpy_features.nn import CORNERNET_PRESETS, CornerNetConfig, CornerNetSaccade
+from sunpy_features.nn.cornernet import Corners, Prediction, corner_pool
 from sunpy_features.nn.cornernet_boxes import decode, overlap, suppress
 from sunpy_features.nn.cornernet_loss import Targets, corner_focal_loss, detection_loss, pull_push
+from sunpy_features.nn.training import Schedule, fit
 
 
 def test_corner_pooling_matches_the_example_of_law_and_deng():

@@ -5,7 +5,9 @@ import safetensors.torch
 import torch
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.nn import Network, Schedule, choose_device, fit, load_weights, save_weights, weights
+from sunpy_features.nn import Network, load_weights, save_weights, weights
+from sunpy_features.nn.device import choose_device
+from sunpy_features.nn.training import Schedule, fit
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
 """One call that rebuilds the shipped weights, or trains on a user's own masks."""
 
 import copy
-import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,19 +10,19 @@ import astropy.units as u
 import numpy as np
 import torch
 
-import sunpy_features
 from sunpy_features.core.errors import InputError
 from sunpy_features.data import fetch
-from sunpy_features.io.atomic import refuse_existing
 from sunpy_features.mbp.scores import score_mbps
 from sunpy_features.mbp.training.batches import Crops, Source
 from sunpy_features.mbp.training.pairs import Pair, read_pair
 from sunpy_features.mbp.training.recipe import shipped_sources
 from sunpy_features.mbp.training.scenes import Scene
 from sunpy_features.mbp.transcnn import load_network, predict
-from sunpy_features.nn import TRANSCNN_PRESETS, Schedule, TransCNN, TransCNNConfig, choose_device, fit, save_weights
-from sunpy_features.nn.device import has_fast_bfloat16
+from sunpy_features.nn import TRANSCNN_PRESETS, TransCNN, TransCNNConfig
+from sunpy_features.nn.device import choose_device
 from sunpy_features.nn.imagenet import load_imagenet
+from sunpy_features.nn.recipe import check_request, settle_schedule, train_to_file
+from sunpy_features.nn.training import Schedule
 
 __all__ = ["train_mbp_network"]
 
@@ -88,15 +86,9 @@ def train_mbp_network(
         For each checkpoint: ``step``, ``loss`` and, with validation scenes, their pixel ``f1``.
     """
     output = Path(output)
-    if not overwrite:
-        refuse_existing(output)
+    check_request(output, overwrite, preset, TRANSCNN_PRESETS, weights)
     if (data is None) == (not pairs):
         raise InputError("Give either `pairs`, your own images and masks, or `data`, the folder of observations.")
-    if weights is not None and preset != "compact":
-        raise InputError("`weights` bring their own architecture. Drop `preset`, or drop `weights`.")
-    if isinstance(preset, str) and preset not in TRANSCNN_PRESETS:
-        raise InputError(f"There is no preset {preset!r}. Choose from {list(TRANSCNN_PRESETS)}.")
-    output.parent.mkdir(parents=True, exist_ok=True)
     target = choose_device(device)
     sources, held_out = shipped_sources(Path(data), seed) if data is not None else (_own_sources(pairs, scale), [])
     held_out = [read_pair(pair, scale) for pair in validation] if validation else held_out
@@ -107,31 +99,20 @@ def train_mbp_network(
         network, start, schedule = copy.deepcopy(loaded.network), loaded.sha256, FINE_TUNING
     else:
         network, start, schedule = _fresh_network(preset, seed, progress)
-    steps = schedule.steps if steps is None else steps
-    schedule = replace(schedule, steps=steps, seed=seed, bfloat16=has_fast_bfloat16(target))
-    fingerprint = _fingerprint(sources, start)
-    # Named by its data, so that a run on other data never resumes it.
-    checkpoint = output.with_name(f"{output.name}.{fingerprint[:8]}.checkpoint")
-    history = fit(
+    schedule = settle_schedule(schedule, steps, seed, target)
+    names = [[Path(path).name for path in pair] for pair in pairs] if pairs else "the shipped recipe"
+    return train_to_file(
         network.to(target),
         partial(Crops(sources).loss, network),
         schedule,
+        output,
+        arrays=(np.stack([scene.image, scene.target, scene.weight]) for source in sources for scene in source.scenes),
+        provenance={"start": start, "data": names},
+        overwrite=overwrite,
         validate=partial(_validate, network, held_out) if held_out else None,
-        checkpoint=checkpoint,
-        freeze_norms_at=0 if fine_tuning else steps // 4,
+        freeze_norms_at=0 if fine_tuning else schedule.steps // 4,
         progress=progress,
     )
-    provenance = {
-        "version": sunpy_features.__version__,
-        "start": start,
-        "data": [[Path(path).name for path in pair] for pair in pairs] if pairs else "the shipped recipe",
-        "data_sha256": fingerprint,
-        "schedule": asdict(schedule),
-        "last_report": history[-1],
-    }
-    save_weights(network, output, provenance, half=True, overwrite=overwrite)
-    checkpoint.unlink()
-    return history
 
 
 def _own_sources(pairs: Sequence[Pair] | None, scale: u.Quantity | None) -> list[Source]:
@@ -152,13 +133,6 @@ def _fresh_network(preset: str | TransCNNConfig, seed: int, progress: bool) -> t
     files = (fetch(f"imagenet_{name}.safetensors", progress=progress) for name in ("resnet50", "vit_b16"))
     load_imagenet(network, *files)
     return network, "ImageNet", PUBLISHED
-
-
-def _fingerprint(sources: list[Source], start: str) -> str:
-    digest = hashlib.sha256(start.encode())
-    for scene in (scene for source in sources for scene in source.scenes):
-        digest.update(np.stack([scene.image, scene.target, scene.weight]).tobytes())
-    return digest.hexdigest()
 
 
 def _validate(network: TransCNN, scenes: list[Scene]) -> dict[str, float]:
