@@ -1,4 +1,4 @@
-"""What training achieves: the paper's two ablations, fine-tuning, and the ImageNet start. About 15 minutes."""
+"""What training achieves: the paper's two ablations, fine-tuning, and the ImageNet start. About 10 minutes."""
 
 import tempfile
 from dataclasses import replace

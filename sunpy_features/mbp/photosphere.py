@@ -117,6 +117,10 @@ def normalise(
     quiet = known & ~dark if (known & ~dark).sum() >= 4 else known
     middle = np.median(cells[quiet])
     quiet = quiet & (cells >= middle - 3.5 * robust_std(cells[quiet]))  # less dark borders too thin to be spots
+    if dark.any():
+        # The fade into a spot or a dark border would pass for contrast.
+        inner = quiet & ~ndimage.maximum_filter(known & ~quiet, 5)
+        quiet = inner if inner.sum() > quiet.sum() / 4 else quiet
     level = middle + smooth(cells - middle, quiet, 2500 / CELL_KM)
     # Counting the pixel noise keeps an image of noise alone from being stretched into peaks.
     noise = robust_std(np.diff(data[:: max(1, len(data) // 32)], 2)) / 6**0.5

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import torch
 
-from sunpy_features.data import resolve_weights
+from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.nn.device import choose_device, inference
 from sunpy_features.nn.transcnn import TransCNN
 from sunpy_features.nn.weights import Weights, load_weights

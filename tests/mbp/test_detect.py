@@ -14,8 +14,8 @@ from sunpy_features import BrightPoint, Flag, InputError, detect_mbps
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.frame import as_frame
 from sunpy_features.core.measure import place
-from sunpy_features.data import resolve_weights
 from sunpy_features.data.download import file_hash
+from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.mbp import score_mbps, simulate_granulation
 from sunpy_features.mbp.shapes import measure_shapes
 

@@ -104,10 +104,10 @@ def test_spikes(find, image, clean, height):
 
 
 @pytest.mark.parametrize("towards", [0, 1])
-def test_apodised_border(find, image, clean, towards):
+def test_apodised_border(find, series, image, clean, towards):
     taper = signal.windows.tukey(384, 0.15)
     mask = find(towards + (image - towards) * np.outer(taper, taper))
-    assert score_mbps(mask, clean).object_precision == 1
+    assert score_mbps(mask, series.labels[0]).object_precision == 1
     assert_alike(mask[56:-56, 56:-56], clean[56:-56, 56:-56], 0.9)
 
 
