@@ -11,8 +11,10 @@ from astropy.table import Table
 
 import sunpy_features
 from sunpy_features import mbp, sunspots
+from sunpy_features.batch.jobs import options_for
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.files import find_images, load_image
+from sunpy_features.sunspots.frame_tables import frame_times
 
 
 def archive(**options: Any) -> int:
@@ -42,7 +44,8 @@ def evaluate_mbps(images: list[str], masks: list[str], **options: Any) -> int:
     rows = []
     for image, mask in _with_masks(images, masks):
         try:
-            found = sunpy_features.detect_mbps(load_image(image), **_with_units(options))
+            pixels = load_image(image)
+            found = sunpy_features.detect_mbps(pixels, **options_for(pixels, _with_units(options)))
             rows.append({"image": image.name} | mbp.score_mbps(found, load_image(mask))._asdict())
         except InputError as error:
             raise InputError(f"{image}: {error}") from error
@@ -69,7 +72,7 @@ def evaluate_sunspots(inputs: list[str], summaries: list[str], **options: Any) -
                 return status
             groups = sunpy_features.read(report.output)
     matches = sunspots.match_noaa(groups, regions)
-    print(f"{len(matches.meta['times'])} frames against NOAA's regions")
+    print(f"{len(frame_times(matches))} frames against NOAA's regions")
     print(sunspots.score_sunspot_groups(matches))
     return status
 

@@ -13,14 +13,15 @@ from tqdm.auto import tqdm
 
 import sunpy_features
 from sunpy_features.batch import pool
-from sunpy_features.batch.jobs import Job, Outcome, Plan, check_options, explain, plan_pairs, run_job
+from sunpy_features.batch.jobs import Job, Outcome, check_call, run_job
 from sunpy_features.batch.store import Store
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.files import find_images
+from sunpy_features.core.files import explain, find_images
 from sunpy_features.data.download import file_hash
 from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.io.atomic import atomic_path, refuse_existing
 from sunpy_features.io.files import TABLE_FORMATS
+from sunpy_features.sunspots.pairing import Plan, plan_pairs
 
 __all__ = ["ArchiveReport", "process_archive"]
 
@@ -92,7 +93,7 @@ def process_archive(
     progress : `bool`, optional
         Whether to show a progress bar.
     **options
-        As in `detect_mbps` or `classify_sunspot_groups`.
+        As in `detect_mbps` or `classify_sunspot_groups`. ``scale`` applies only to the files that have no WCS.
 
     Returns
     -------
@@ -104,7 +105,7 @@ def process_archive(
         raise InputError(f"Can't write {output.name}. End its name in .ecsv, .csv, .fits or .asdf.")
     if workers is not None and (workers < 1 or client is not None):
         raise InputError("Give `workers` as 1 or more, or give a Dask `client`, but not both.")
-    check_options(kind, options)
+    check_call(kind, options)
     store = Store(
         output, {"kind": kind, "version": sunpy_features.__version__} | _pin_weights(options) | {"device": None}
     )

@@ -19,7 +19,7 @@ from sunpy_features.io import tables
 from sunpy_features.io.atomic import atomic_path, refuse_existing
 from sunpy_features.io.files import read, write_as
 
-_PER_FRAME = ("time", "inputs", "files")
+_PER_FRAME = ("time", "inputs", "files", "views")
 
 
 class Store:
@@ -73,7 +73,11 @@ class Store:
                 write_as(catalogues, draft, self.suffix)
                 count = sum(map(len, catalogues))
             else:
-                meta = {"times": [], "failed": {str(path): reason for path, reason in failed.items()}}
+                meta = {
+                    "empty": [],
+                    "row_counts": [0],
+                    "failed": {str(path): reason for path, reason in failed.items()},
+                }
                 frames = _frames(parts, meta)
                 count = (
                     _join_fits(frames, meta, draft) if self.suffix == ".fits" else self._join_text(frames, meta, draft)
@@ -86,7 +90,7 @@ class Store:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _join_text(self, frames: Iterator[QTable], meta: dict[str, Any], path: Path) -> int:
-        """One frame at a time. The header needs every frame's time, so the rows wait in a scratch file."""
+        """One frame at a time. The header is known only at the end, so the rows wait in a scratch file."""
         count = 0
         with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=self.folder) as rows:
             for frame in frames:
@@ -103,7 +107,11 @@ def _frames(parts: list[Path], meta: dict[str, Any]) -> Iterator[QTable]:
     """Each part's table, whose metadata is moved into ``meta``."""
     for part in parts:
         frame = read(part)
-        meta["times"].append(frame.meta["time"])
+        meta["empty"] += [] if len(frame) else [frame.meta["time"]]
+        meta["row_counts"][0] += len(frame)
+        if "views" in frame.meta:
+            views = meta.setdefault("views", {})
+            views |= {time: views.get(time, []) + more for time, more in frame.meta["views"].items()}
         meta |= {key: value for key, value in frame.meta.items() if key not in _PER_FRAME}
         frame.meta = {}
         yield frame

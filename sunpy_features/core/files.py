@@ -72,6 +72,12 @@ def load_image(path: str | os.PathLike[str]) -> Any:
     return sunpy.map.Map(data, keywords) if {"cdelt1", "cd1_1", "cd1_2"} & keywords.keys() else data
 
 
+def explain(error: BaseException) -> str:
+    """What went wrong with a file, as one line."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+
+
 def _image_hdu(hdus: fits.HDUList, path: Path) -> Any:
     """The first image: later ones are masks, errors or further frames."""
     for hdu in hdus:

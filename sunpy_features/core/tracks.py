@@ -9,7 +9,7 @@ import numpy as np
 from astropy.table import QTable
 from astropy.time import Time
 
-from sunpy_features.core.catalogue import Catalogue
+from sunpy_features.core.catalogue import Catalogue, _flag_names
 from sunpy_features.core.collection import Collection, Item
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.linking import Event
@@ -58,7 +58,7 @@ class Tracks(Collection):
     events : `~astropy.table.QTable`
         In ``frame``, ``track`` merged into ``other`` or split from it, as ``kind`` says.
     meta : mapping
-        Provenance: that of the first frame, without its inputs.
+        Provenance: the method and its settings. Each catalogue's ``meta`` names its own inputs.
     """
 
     item_class: ClassVar[type[Track]] = Track
@@ -87,6 +87,7 @@ class Tracks(Collection):
         history = QTable({"track": np.concatenate(links) + 1, "frame": frame, "time": times[frame]})
         for name in catalogues[0].columns:
             history[name] = np.concatenate([catalogue.columns[name] for catalogue in catalogues])
+        history["flags"] = _flag_names(history["flags"])
         history = history[np.lexsort((frame, history["track"]))]
         joins = QTable(rows=events or None, names=Event._fields, dtype=(int, "U5", int, int))
         joins["track"] += 1
@@ -101,7 +102,7 @@ class Tracks(Collection):
             parties = joins[joins["kind"] == kind]
             columns[kind + "s"] = np.bincount(np.append(parties["track"], parties["other"]) - 1, minlength=len(ids))
         columns["truncated"] = np.asarray((history["frame"][first] == 0) | (history["frame"][last] == len(links) - 1))
-        meta = {key: value for key, value in catalogues[0].meta.items() if key != "inputs"}
+        meta = {key: value for key, value in catalogues[0].meta.items() if key not in ("inputs", "files")}
         return cls(catalogues, columns, history, joins, meta)
 
     def _fields(self) -> dict[str, Any]:

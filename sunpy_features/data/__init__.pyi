@@ -1,5 +1,4 @@
 from .download import DownloadError, cache_dir, fetch
-from .registry import REGISTRY, RemoteFile
-from .weight_files import resolve_weights
+from .registry import REGISTRY
 
-__all__ = ["REGISTRY", "DownloadError", "RemoteFile", "cache_dir", "fetch", "resolve_weights"]
+__all__ = ["REGISTRY", "DownloadError", "cache_dir", "fetch"]

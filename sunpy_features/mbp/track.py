@@ -12,6 +12,7 @@ from sunpy.map import GenericMap, MapSequence
 
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.frame import Frame, as_frame
+from sunpy_features.core.grid import Grid
 from sunpy_features.core.header import grid_from_header
 from sunpy_features.core.linking import Linker
 from sunpy_features.core.tracks import without_images
@@ -142,7 +143,13 @@ def _timed(
                 "if they have no times of their own, give cadence=, such as 15 * u.s."
             )
         last = elapsed
-        yield elapsed, frame
+        yield elapsed, frame if cadence is None else _dated(frame, start + elapsed * u.s)
+
+
+def _dated(frame: Frame, time: Time) -> Frame:
+    grid = frame.grid
+    header = {key: value for key, value in grid.header.items() if not key.startswith(("date", "mjd", "t_obs"))}
+    return frame._replace(grid=Grid(header | {"date-obs": Time(time, precision=6).utc.isot}, grid.shape, grid.nominal))
 
 
 def _measure_motion(tracks: BrightPointTracks, matrices: np.ndarray) -> None:

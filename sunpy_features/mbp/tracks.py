@@ -22,6 +22,10 @@ class BrightPointTrack(Track):
         vectors = grid.locate(self.history["aligned_x"].value, self.history["aligned_y"].value).vectors
         return outline.surface_coordinates(vectors, grid.time, grid.rsun)
 
+    def plot(self, ax: Any = None, **style: Any) -> LineCollection:
+        """Draw its path; see `BrightPointTracks.plot`."""
+        return self._collection[[self._index]].plot(ax, **style)
+
 
 class BrightPointTracks(Tracks):
     """

@@ -9,6 +9,7 @@ from astropy.table import QTable
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.region import Region
+from sunpy_features.sunspots.frame_tables import views_of
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.hull import group_outline
 
@@ -122,6 +123,12 @@ class SunspotGroups(Catalogue):
         their edges, and their ``positive_area`` and ``negative_area``.
         """
         return self.tables["delta_pairs"]
+
+    def to_table(self) -> QTable:
+        """Every column, with units. For a cutout, ``meta["views"]`` has the frame's edge, which `match_noaa` needs."""
+        table, views = super().to_table(), views_of(self.grid, self.time)
+        table.meta["views"] = {table.meta["time"]: views} if views else {}
+        return table
 
     def _trace(self) -> list[np.ndarray]:
         x, y = self.footprints.x, self.footprints.y

@@ -151,6 +151,7 @@ def _to_table(days: dict[datetime.date, list[_Region]]) -> QTable:
     regions = [region for day in dates for region in days[day]]
     times = np.repeat(np.array(dates, dtype="datetime64[s]"), [len(days[day]) for day in dates])
     table = QTable({"time": Time(times, format="datetime64")}, meta={"days": [day.isoformat() for day in dates]})
+    table.meta["row_counts"] = [len(table)]
     table["time"].format = "isot"
     for name, kind in _Region.__annotations__.items():
         table[name] = np.array([getattr(region, name) for region in regions], dtype=kind)

@@ -1,35 +1,24 @@
 """Match sunspot groups to NOAA's numbered regions."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import astropy.units as u
 import numpy as np
-from astropy.coordinates import SkyCoord
 from astropy.table import MaskedColumn, QTable, Table
 from astropy.time import Time
 
 from sunpy_features.core import sphere
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.grid import Grid
 from sunpy_features.core.linking import assign
 from sunpy_features.core.units import uSH
+from sunpy_features.sunspots.frame_tables import Views, frame_times, in_view, row_times, sunspot_catalogues, views_of
 from sunpy_features.sunspots.noaa import read_srs
 from sunpy_features.sunspots.noaa_files import Paths
 
 __all__ = ["match_noaa"]
 
 MAX_SEPARATION = 7  # degrees
-
-
-class CenterMatch(NamedTuple):
-    """One-to-one pairs: centre ``center_index[k]`` is region ``regions[region_index[k]]``."""
-
-    regions: QTable
-    center_index: np.ndarray
-    region_index: np.ndarray
-    separation: u.Quantity
 
 
 def regions_at(summaries: QTable, time: Time) -> QTable:
@@ -54,11 +43,6 @@ def regions_at(summaries: QTable, time: Time) -> QTable:
     return regions
 
 
-def match_centers(centers: SkyCoord, summaries: "Paths | Table") -> CenterMatch:
-    """Match centres, all of one ``obstime``, one to one and within 7° to NOAA's regions of that time."""
-    return _match(sphere.coordinate_vectors(centers), centers.obstime, read_srs(summaries))
-
-
 def match_noaa(groups: "Catalogue | Iterable[Catalogue] | Table", summaries: "Paths | Table") -> QTable:
     """
     Set sunspot groups beside NOAA's numbered regions.
@@ -69,8 +53,8 @@ def match_noaa(groups: "Catalogue | Iterable[Catalogue] | Table", summaries: "Pa
     Parameters
     ----------
     groups : `~sunpy_features.SunspotGroups`, list of them, or `~astropy.table.Table`
-        One frame's groups or many. A table is one from `~sunpy_features.process_archive`; it doesn't
-        record the field of view, so its frames are taken to be full discs.
+        One frame's groups or many. A table is a catalogue's, or one from `~sunpy_features.process_archive`,
+        whole or for a period. CSV keeps too little for this.
     summaries : path-like or `~astropy.table.Table`
         Anything that `read_srs` takes.
 
@@ -83,7 +67,7 @@ def match_noaa(groups: "Catalogue | Iterable[Catalogue] | Table", summaries: "Pa
         its ``group`` or ``number`` is masked, its class is empty and its area is NaN.
     """
     summaries = read_srs(summaries)
-    frames = [(time, _rows(time, columns, grid, summaries)) for time, columns, grid in _frames(groups)]
+    frames = [(time, _rows(time, columns, views, summaries)) for time, columns, views in _frames(groups)]
     if not frames:
         raise InputError("There are no frames to match. Give at least one catalogue.")
     times = [time.utc.isot for time, _ in frames]
@@ -93,7 +77,8 @@ def match_noaa(groups: "Catalogue | Iterable[Catalogue] | Table", summaries: "Pa
         table[name] = MaskedColumn(table[name], mask=table[name] == 0)
     for name in ("lon", "lat", "area", "noaa_area", "separation"):
         table[name].info.format = ".1f"
-    table.meta["times"] = times
+    table.meta["empty"] = [time for time, (_, rows) in zip(times, frames, strict=True) if not len(rows["lon"])]
+    table.meta["row_counts"] = [len(table)]
     return table
 
 
@@ -101,41 +86,37 @@ def _region_vectors(regions: QTable) -> np.ndarray:
     return sphere.to_vectors(regions["longitude"].to_value(u.deg), regions["latitude"].to_value(u.deg))
 
 
-def _match(vectors: np.ndarray, time: Time, summaries: QTable) -> CenterMatch:
+def _frames(groups: "Catalogue | Iterable[Catalogue] | Table") -> Iterator[tuple[Time, Catalogue | Table, Views]]:
+    if not isinstance(groups, Table):
+        for catalogue in sunspot_catalogues(groups):
+            yield catalogue.time, catalogue, views_of(catalogue.grid, catalogue.time)
+        return
+    if missing := {"id", "lon", "lat", "area", "hale_class"} - set(groups.colnames):
+        raise InputError(f"The table lacks {sorted(missing)}. Give a catalogue, or process_archive's table of groups.")
+    if "views" not in groups.meta:
+        raise InputError(
+            "The table doesn't record how much of the Sun was in view, so missed regions can't be told. Save the "
+            "groups as .ecsv, .fits or .asdf; or, if every frame is a full disc, set table.meta['views'] = {}."
+        )
+    times, rows = row_times(groups), QTable(groups, meta={})  # every slice would copy the metadata
+    for time in frame_times(groups).tolist():
+        yield Time(time), rows[times == time], groups.meta["views"].get(time, [])
+
+
+def _rows(time: Time, groups: Catalogue | Table, views: Views, summaries: QTable) -> dict[str, np.ndarray]:
+    vectors = sphere.to_vectors(groups["lon"].to_value(u.deg), groups["lat"].to_value(u.deg))
     regions = regions_at(summaries, time)
     separation = sphere.separation(vectors[:, None], _region_vectors(regions))
-    rows, columns = np.nonzero(separation <= MAX_SEPARATION)
-    chosen = assign(rows, columns, separation[rows, columns] / MAX_SEPARATION)
-    rows, columns = rows[chosen], columns[chosen]
-    return CenterMatch(regions, rows, columns, separation[rows, columns] * u.deg)
-
-
-def _frames(groups: "Catalogue | Iterable[Catalogue] | Table") -> Iterator[tuple[Time, Catalogue | Table, Grid | None]]:
-    if not isinstance(groups, Table):
-        for catalogue in [groups] if isinstance(groups, Catalogue) else groups:
-            if not isinstance(catalogue, Catalogue) or "hale_class" not in catalogue.columns:
-                raise InputError(f"Expected sunspot groups, not {type(catalogue).__name__}.")
-            yield catalogue.time, catalogue, catalogue.grid if catalogue.time == catalogue.grid.time else None
-        return
-    if missing := {"time", "id", "lon", "lat", "area", "hale_class"} - set(groups.colnames):
-        raise InputError(f"The table lacks {sorted(missing)}. Give a catalogue, or process_archive's table of groups.")
-    times = np.asarray(Time(groups["time"]).utc.isot, dtype=str)
-    groups = QTable(groups)
-    listed, groups.meta = groups.meta.get("times", []), {}  # every slice would copy the long list
-    for time in sorted({*listed, *times.tolist()}):
-        yield Time(time), groups[times == time], None
-
-
-def _rows(time: Time, groups: Catalogue | Table, grid: Grid | None, summaries: QTable) -> dict[str, np.ndarray]:
-    vectors = sphere.to_vectors(groups["lon"].to_value(u.deg), groups["lat"].to_value(u.deg))
-    regions, ours, theirs, separation = _match(vectors, time, summaries)
-    missed = np.setdiff1d(np.flatnonzero(_in_view(regions, grid)), theirs)
+    near = np.nonzero(separation <= MAX_SEPARATION)
+    chosen = assign(near[0], near[1], separation[near] / MAX_SEPARATION)
+    ours, theirs = near[0][chosen], near[1][chosen]
+    missed = np.setdiff1d(np.flatnonzero(in_view(_region_vectors(regions), views)), theirs)
     # Indices into each side, where -1 picks the blank appended to its columns.
     group = np.append(np.arange(len(groups)), np.full(len(missed), -1))
     region = np.append(np.full(len(groups), -1), missed)
     region[ours] = theirs
     distance = np.full(len(group), np.nan) * u.deg
-    distance[ours] = separation
+    distance[ours] = separation[ours, theirs] * u.deg
     return {
         "group": np.append(groups["id"], 0)[group],
         "number": np.append(regions["number"], 0)[region],
@@ -147,12 +128,3 @@ def _rows(time: Time, groups: Catalogue | Table, grid: Grid | None, summaries: Q
         "noaa_area": np.append(regions["area"], np.nan * uSH)[region],
         "separation": distance,
     }
-
-
-def _in_view(regions: QTable, grid: Grid | None) -> np.ndarray:
-    vectors = _region_vectors(regions)
-    if grid is None or len(regions) == 0:
-        return vectors[:, 0] > 0
-    x, y = grid.to_pixels(vectors)
-    inside = (x > -0.5) & (y > -0.5) & (x < grid.shape[1] - 0.5) & (y < grid.shape[0] - 0.5)
-    return inside & (vectors @ grid.observer_vector > 1)

@@ -64,7 +64,7 @@ class Saccade:
     ----------
     pair : `~sunpy_features.sunspots.pair.Pair`
     weights : str or path-like, optional
-        Anything that `~sunpy_features.data.resolve_weights` takes.
+        As in `~sunpy_features.classify_sunspot_groups`.
     device : str or `torch.device`, optional
 
     Attributes

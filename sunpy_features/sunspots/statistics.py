@@ -1,13 +1,15 @@
 """Counts of Mount Wilson classes over time and beside NOAA's, as tables and plots."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from astropy.table import QTable, Table
-from astropy.time import Time
 
+from sunpy_features.core import plotting
+from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
+from sunpy_features.sunspots.frame_tables import frame_times, row_times, sunspot_catalogues
 from sunpy_features.sunspots.hale import HaleClass
 
 if TYPE_CHECKING:
@@ -37,42 +39,46 @@ def classes_in(*columns: np.ndarray) -> list[str]:
     return [member.value for member in HaleClass if member.value in present]
 
 
-def monthly_counts(groups: Table) -> QTable:
+def monthly_counts(groups: Table | Catalogue | Iterable[Catalogue]) -> QTable:
     """
     Count the group-days of each class in each month.
 
     Parameters
     ----------
-    groups : `~astropy.table.Table`
-        With ``time`` and ``hale_class`` columns, as from `read_srs`, `match_noaa` or
+    groups : `~astropy.table.Table`, `~sunpy_features.SunspotGroups` or list of them
+        A table has ``time`` and ``hale_class`` columns, as from `read_srs`, `match_noaa` or
         `~sunpy_features.process_archive`.
 
     Returns
     -------
     `~astropy.table.QTable`
-        A row for each month from the first group's to the last's: ``month``, the number of ``days`` observed,
+        A row for each month from the first frame's to the last's: ``month``, the number of ``days`` observed,
         and a column for each class. A day with several frames counts once, by their mean.
         Missing days are not filled in.
     """
+    if not isinstance(groups, Table):
+        groups = _classes_of(list(sunspot_catalogues(groups)))
     classes = class_column(groups)
-    times = np.array(Time(groups["time"]).utc.isot, dtype="datetime64[ms]")
-    # Frames with no groups have no rows, so they are known only from the table's metadata.
-    listed = groups.meta.get("times", groups.meta.get("days"))
-    frames = np.unique(times if listed is None else np.array(listed, dtype="datetime64[ms]"))
-    days, frames_a_day = np.unique(frames.astype("datetime64[D]"), return_counts=True)
-    if not np.isin(times.astype("datetime64[D]"), days).all():
-        raise InputError("The table has rows from days that its metadata doesn't list. Clear its .meta and try again.")
+    times = row_times(groups).astype("datetime64[ms]")
+    days, frames_a_day = np.unique(frame_times(groups).astype("datetime64[D]"), return_counts=True)
     weights = 1 / frames_a_day[np.searchsorted(days, times.astype("datetime64[D]"))]
 
-    month = times.astype("datetime64[M]")
+    month, observed = times.astype("datetime64[M]"), days.astype("datetime64[M]")
     step = np.timedelta64(1, "M")
-    months = np.arange(month.min(), month.max() + step, step) if len(month) else month
+    months = np.arange(observed[0], observed[-1] + step, step) if len(observed) else observed
     table = QTable({"month": months.astype("U7")})
-    table["days"] = (days.astype("datetime64[M]") == months[:, None]).sum(axis=1)
+    table["days"] = (observed == months[:, None]).sum(axis=1)
     for name in classes_in(classes):
         table[name] = np.bincount(np.searchsorted(months, month), weights * (classes == name), len(months))
         table[name].format = ".4g"
     return table
+
+
+def _classes_of(catalogues: list[Catalogue]) -> Table:
+    times = np.array([catalogue.time.utc.isot for catalogue in catalogues], dtype=str)
+    classes = np.array([name for catalogue in catalogues for name in catalogue.hale_class], dtype=str)
+    columns = {"time": np.repeat(times, [len(catalogue) for catalogue in catalogues]), "hale_class": classes}
+    return Table(columns, meta={"empty": times.tolist(), "row_counts": [len(classes)]})
 
 
 def compare_with_noaa(matches: Table) -> QTable:
@@ -99,51 +105,49 @@ def compare_with_noaa(matches: Table) -> QTable:
     return QTable({"hale_class": names} | {name: rows.sum(axis=1) for name, rows in counts.items()})
 
 
-def plot_monthly_counts(counts: Table, *, axes: "Axes | None" = None) -> "Axes":
+def plot_monthly_counts(counts: Table, *, ax: "Axes | None" = None) -> "Axes":
     """Draw a `monthly_counts` table, a line for each class. Months without observations are gaps."""
-    axes = _axes(axes)
+    ax = plotting.current_axes() if ax is None else ax
     months = np.array(counts["month"], dtype="datetime64[M]")
     for name in counts.colnames[2:]:
-        axes.plot(months, np.where(counts["days"] > 0, counts[name], np.nan), ".-", label=HaleClass(name).symbol)
-    axes.set(xlabel="Month", ylabel="Sunspot group-days")
-    axes.tick_params(axis="x", labelrotation=30)
+        ax.plot(months, np.where(counts["days"] > 0, counts[name], np.nan), ".-", label=HaleClass(name).symbol)
+    if len(months):
+        ax.set_xlim(months[0] - np.timedelta64(15, "D"), months[-1] + np.timedelta64(15, "D"))
+    if 0 < len(months) <= 8:
+        ax.set_xticks(months, counts["month"])
+    ax.set(xlabel="Month", ylabel="Sunspot group-days")
+    ax.tick_params(axis="x", labelrotation=30)
     if len(counts.colnames) > 2:
-        axes.legend()
-    return axes
+        ax.legend()
+    return ax
 
 
-def plot_noaa_comparison(comparison: Table, *, axes: "Axes | None" = None) -> "Axes":
+def plot_noaa_comparison(comparison: Table, *, ax: "Axes | None" = None) -> "Axes":
     """Draw a `compare_with_noaa` table as bars, side by side for each class."""
-    axes = _axes(axes)
+    ax = plotting.current_axes() if ax is None else ax
     places = np.arange(len(comparison))
     for shift, column, label in ((-0.2, "ours", "sunpy-features"), (0.2, "noaa", "NOAA")):
-        axes.bar_label(axes.bar(places + shift, comparison[column], 0.4, label=label))
-    _label_classes(axes, list(comparison["hale_class"]), "Sunspot groups")
-    return axes
+        ax.bar_label(ax.bar(places + shift, comparison[column], 0.4, label=label))
+    _label_classes(ax, list(comparison["hale_class"]), "Sunspot groups")
+    return ax
 
 
-def plot_flare_productivity(tables: Table | Mapping[str, Table], *, axes: "Axes | None" = None) -> "Axes":
+def plot_flare_productivity(tables: Table | Mapping[str, Table], *, ax: "Axes | None" = None) -> "Axes":
     """Draw a `flare_productivity` table, or several given as ``{label: table}``, with their intervals."""
-    axes = _axes(axes)
+    ax = plotting.current_axes() if ax is None else ax
     if isinstance(tables, Table):
         tables = {f"Index ≥ {tables.meta['threshold']:g} in {tables.meta['window_hours']:g} h": tables}
     names = classes_in(*map(class_column, tables.values()))
     for k, (label, table) in enumerate(tables.items()):
         places = np.array([names.index(name) for name in table["hale_class"]]) + 0.1 * (k - (len(tables) - 1) / 2)
         share = table["productivity"]
-        axes.errorbar(places, share, [share - table["low"], table["high"] - share], fmt="o", capsize=3, label=label)
-    axes.set_ylim(0, 1)
-    _label_classes(axes, names, "Flare productivity")
-    return axes
+        ax.errorbar(places, share, [share - table["low"], table["high"] - share], fmt="o", capsize=3, label=label)
+    ax.set_ylim(0, 1)
+    _label_classes(ax, names, "Flare productivity")
+    return ax
 
 
-def _axes(axes: "Axes | None") -> "Axes":
-    import matplotlib.pyplot as plt
-
-    return plt.gca() if axes is None else axes
-
-
-def _label_classes(axes: "Axes", names: list[str], ylabel: str) -> None:
-    axes.set_xticks(range(len(names)), [HaleClass(name).symbol for name in names])
-    axes.set(xlabel="Mount Wilson class", ylabel=ylabel)
-    axes.legend()
+def _label_classes(ax: "Axes", names: list[str], ylabel: str) -> None:
+    ax.set_xticks(range(len(names)), [HaleClass(name).symbol for name in names])
+    ax.set(xlabel="Mount Wilson class", ylabel=ylabel)
+    ax.legend()

@@ -6,6 +6,7 @@ from typing import Any
 
 import astropy.units as u
 import numpy as np
+from astropy.table import Table
 from astropy.time import Time
 from sunpy.map import GenericMap, MapSequence
 from sunpy.sun.models import differential_rotation
@@ -18,7 +19,7 @@ from sunpy_features.core.tracks import without_images
 from sunpy_features.sunspots.align import MAX_GAP
 from sunpy_features.sunspots.catalogue import SunspotGroups
 from sunpy_features.sunspots.classify import classify_sunspot_groups
-from sunpy_features.sunspots.track_pairing import describe, load_map, pair_up
+from sunpy_features.sunspots.pairing import choose_field, describe, load_map, pair_up
 from sunpy_features.sunspots.tracks import SunspotTracks
 
 __all__ = ["track_sunspot_groups"]
@@ -82,6 +83,8 @@ def track_sunspot_groups(
 
 
 def _listed(series: Any) -> list[Any]:
+    if isinstance(series, Table):
+        raise InputError("A table lacks the groups' pixels, which tracking needs. Save the groups as .asdf instead.")
     if isinstance(series, GenericMap | SunspotGroups | str) or not isinstance(series, MapSequence | Iterable):
         raise InputError(f"Expected a MapSequence or a list, not one {type(series).__name__}.")
     return list(series.maps if isinstance(series, MapSequence) else series)
@@ -96,7 +99,7 @@ def _classify(
             unpaired.append(str(light.time))
             continue
         try:
-            yield classify_sunspot_groups(load_map(light.source), load_map(nearest[0].source), **options)
+            yield classify_sunspot_groups(load_map(light.source), load_map(choose_field(nearest).source), **options)
         except InputError as error:
             raise InputError(f"The pair of {light.time}: {error}") from error
 

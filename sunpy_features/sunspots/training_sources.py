@@ -16,6 +16,7 @@ from sunpy_features.sunspots.flatten import flatten
 from sunpy_features.sunspots.noaa import read_srs
 from sunpy_features.sunspots.noaa_files import Paths
 from sunpy_features.sunspots.pair import Pair, prepare_pair
+from sunpy_features.sunspots.pairing import plan_pairs
 from sunpy_features.sunspots.saccade_chart import SHAPE, make_chart
 from sunpy_features.sunspots.training_scenes import QUANTUM, Scene, label_by_labelme, label_by_noaa
 from sunpy_features.sunspots.training_synthetic import Cutout, cut_groups, synthesize
@@ -44,8 +45,6 @@ def _spill(scenes: Iterable[Scene], total: int, name: str, progress: bool) -> li
 
 
 def _find_pairs(folder: Path) -> list[tuple[Path, ...]]:
-    from sunpy_features.batch.jobs import plan_pairs  # the batch tools import this package
-
     plan = plan_pairs(find_images([folder]))
     if plan.failed:
         path, reason = next(iter(plan.failed.items()))

@@ -6,17 +6,18 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import astropy.units as u
 import numpy as np
 import pytest
 from astropy.io import fits
 
 from sunpy_features import InputError, detect_mbps, process_archive, read
 from sunpy_features.batch import archive, pool
-from sunpy_features.batch.jobs import plan_pairs
 from sunpy_features.core.files import find_images, load_image
-from sunpy_features.data import resolve_weights
+from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.mbp import simulate_granulation
 from sunpy_features.sunspots import monthly_counts, simulate_sunspots
+from sunpy_features.sunspots.pairing import plan_pairs
 
 FRAMES = 24
 
@@ -95,6 +96,13 @@ def test_the_network_is_loaded_once(few, tmp_path, mocker):
     assert reads.call_count == 1
 
 
+def test_scale_is_for_the_files_without_a_wcs(few, tmp_path):
+    fits.writeto(few / "bare.fits", fits.getdata(few / "00.fits"))
+    table = read(run(few, tmp_path / "out.ecsv", scale=0.034 * u.arcsec / u.pix).output)
+    assert {row["file"] for row in table if "nominal" in row["flags"]} == {str(few / "bare.fits")}
+    assert len(set(table["file"])) == 4
+
+
 def test_a_second_run_on_the_same_output_is_refused(few, tmp_path, monkeypatch):
     def intrude(*args):
         run(few, tmp_path / "out.ecsv")
@@ -109,7 +117,8 @@ def test_mistakes_are_refused_before_any_work(few, tmp_path):
         (few, "a.txt", {}, "End its name"),
         (few / "*.jp2", "a.csv", {}, "No image matches"),
         (few, "a.csv", {"method": "rules"}, "no method"),
-        (few, "a.csv", {"weights": "none.safetensors"}, "no weights"),
+        (few, "a.csv", {"method": "transcnn", "threshold": 5}, "between 0 and 1"),
+        (few, "a.csv", {"method": "transcnn", "weights": "none.safetensors"}, "no weights"),
     ]:
         with pytest.raises(InputError, match=message):
             run(inputs, tmp_path / name, **options)
@@ -172,6 +181,8 @@ def test_sunspot_files_are_paired_by_their_headers(tmp_path):
     }
     table = read(report.output)
     assert table["file"].tolist() == [str(tmp_path / "d.fits")]
+    assert table["magnetogram_file"].tolist() == [str(tmp_path / "a.fits")]
+    assert table["magnetogram_gap"].value.tolist() == [0]
     assert monthly_counts(table)["days"].tolist() == [2]
 
 

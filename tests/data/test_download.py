@@ -10,7 +10,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.data import REGISTRY, DownloadError, RemoteFile, fetch, resolve_weights, weight_files
+from sunpy_features.data import REGISTRY, DownloadError, fetch, weight_files
+from sunpy_features.data.registry import RemoteFile
+from sunpy_features.data.weight_files import resolve_weights
 
 BODY = bytes(range(256)) * 200
 SHA256 = hashlib.sha256(BODY).hexdigest()

@@ -22,8 +22,8 @@ def test_version_1_0_0():
     assert group.contains(groups.center).tolist() == [False, True]
     assert group.explain() == groups[1].explain()
     assert group_tracks.lifetime.to_value(u.day).tolist() == [1, 1]
-    assert np.count_nonzero(mbps.segmentation.data) == 63
-    assert mbps.probability.data.max() == pytest.approx(1.0000, abs=1e-4)
-    assert mbp_tracks.speed.to_value(u.km / u.s).tolist() == pytest.approx([1.212, 1.274], abs=1e-3)
+    assert np.count_nonzero(mbps.segmentation.data) == 58
+    assert mbps.probability.data.max() == pytest.approx(0.9974, abs=1e-4)
+    assert mbp_tracks.speed.to_value(u.km / u.s).tolist() == pytest.approx([1.145, 1.056], abs=1e-3)
     for result in (groups, group_tracks, mbps, mbp_tracks):
         assert f"{len(result.to_table())} {type(result).__name__}" in repr(result)

@@ -70,6 +70,8 @@ def test_speed_of_a_known_motion_is_free_of_jitter():
     frames = scenes([-1], [-0.5], [0], [0.5], [1])
     shaken = [np.roll(frame, shift, (0, 1)) for frame, shift in zip(frames, [0, 9, -7, 4, -8], strict=True)]
     tracks = track(np.array(shaken), scale=SCALE, cadence=10 * u.s)
+    assert [round((found.time - tracks.start[0]).sec, 3) for found in tracks.catalogues] == [0, 10, 20, 30, 40]
+    assert set(tracks.history["flags"]) >= {"nominal_position"}
     point = max(tracks, key=lambda each: each.history["contrast"].max())
     assert (point.lifetime, point.isolated, point.truncated) == (40 * u.s, True, True)
     # Half of a 24.5 km pixel in 10 s. The centre of a dozen whole pixels is good to a fifth of one.
@@ -149,6 +151,7 @@ def test_selection_regions_and_plot(tracks):
     assert len(long.history) == long.frames.sum()
     assert [len(path) for path in long.plot(Figure().add_subplot()).get_segments()] == long.frames.tolist()
     assert f"{len(long)} BrightPointTracks over 5 frames" in repr(long)
+    assert len(long[0].plot(Figure().add_subplot()).get_segments()) == 1
     assert "<table" in long._repr_html_()
 
 

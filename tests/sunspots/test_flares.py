@@ -108,16 +108,25 @@ def test_monthly_counts_average_a_days_frames():
     times = ["2014-01-01T00:00", "2014-01-01T12:00", "2014-01-02T00:00", "2014-03-01T00:00"]
     table = regions([times[0], times[0], times[2], times[3]], [1, 2, 3, 4])
     table["hale_class"] = ["alpha", "beta", "beta", "beta"]
-    table.meta["times"] = times
+    table.meta |= {"empty": [times[1] + ":00.000"], "row_counts": [4]}
     counts = monthly_counts(table)
     assert counts.as_array().tolist() == [("2014-01", 2, 0.5, 1.5), ("2014-02", 0, 0, 0), ("2014-03", 1, 0, 1)]
-    lines = plot_monthly_counts(counts, axes=Figure().add_subplot()).lines
+    lines = plot_monthly_counts(counts, ax=Figure().add_subplot()).lines
     np.testing.assert_array_equal(lines[1].get_ydata(), [1.5, np.nan, 1])
+
+
+def test_a_selected_period_counts_only_its_own_empty_frames():
+    table = regions(["2014-01-02", "2014-02-01", "2014-02-03"], [1, 2, 3])
+    table.meta |= {"empty": [f"{day}T00:00:00.000" for day in ("2013-12-31", "2014-02-02")], "row_counts": [3]}
+    assert monthly_counts(table)["days"].tolist() == [1, 1, 3]
+    counts = monthly_counts(table[1:])
+    assert counts.as_array().tolist() == [("2014-02", 3, 2)]
+    assert np.ptp(plot_monthly_counts(counts, ax=Figure().add_subplot()).get_xlim()) == 30
 
 
 def test_plots_of_classes(events):
     table = flare_productivity(regions(["2014-01-01"] * 2, [12001, 12005]), events)
-    assert plot_flare_productivity(table, axes=Figure().add_subplot()).lines[0].get_ydata().tolist() == [0.5]
-    axes = plot_noaa_comparison(Table({"hale_class": ["beta"], "ours": [3], "noaa": [2]}), axes=Figure().add_subplot())
+    assert plot_flare_productivity(table, ax=Figure().add_subplot()).lines[0].get_ydata().tolist() == [0.5]
+    axes = plot_noaa_comparison(Table({"hale_class": ["beta"], "ours": [3], "noaa": [2]}), ax=Figure().add_subplot())
     assert [bar.get_height() for bar in axes.patches] == [3, 2]
     assert axes.get_xticklabels()[0].get_text() == "β"

@@ -4,13 +4,11 @@ import tarfile
 import astropy.units as u
 import numpy as np
 import pytest
-from astropy.coordinates import SkyCoord
-from astropy.table import Table, vstack
+from astropy.table import QTable, Table, vstack
 from sunpy.io.special import srs as sunpy_srs
 
-from sunpy_features import InputError, classify_sunspot_groups, uSH
-from sunpy_features.sunspots import compare_with_noaa, match_noaa, read_srs, simulate_sunspots
-from sunpy_features.sunspots.noaa_match import match_centers
+from sunpy_features import InputError, classify_sunspot_groups, process_archive, read, uSH
+from sunpy_features.sunspots import compare_with_noaa, match_noaa, monthly_counts, read_srs, simulate_sunspots
 
 ROWS = ("2001 N19W43   065  0040 Dso  08   09 Beta", "2002 S21E14   036  0450 Ekc  12   36 Beta-Gamma")
 
@@ -127,16 +125,18 @@ def test_real_summaries_equal_an_independent_compilation(shared_data):
     assert len(ours) - len(theirs) == 5  # it leaves out four rows that lack a field, and one of zero area
 
 
-def test_centres_match_one_to_one_after_rotation(save):
+def test_groups_match_one_to_one_after_rotation(save):
     # Half a day earlier, 12001 was 6.5° further east.
-    centers = SkyCoord(
-        [33, 36, 60] * u.deg, [19, 19, 19] * u.deg, frame="heliographic_stonyhurst", obstime="2014-01-01T12:00"
-    )
-    match = match_centers(centers, [save(summary()), save(summary((), "01 Jan 2014"), "other")])
-    assert (match.center_index.tolist(), match.region_index.tolist()) == ([1], [0])
-    assert match.separation[0] < 0.7 * u.deg
+    columns = {"id": [1, 2, 3], "lon": [33, 36, 60] * u.deg, "lat": [19] * 3 * u.deg, "area": [9] * 3 * uSH}
+    groups = QTable(columns | {"hale_class": ["beta"] * 3}, meta={"time": "2014-01-01T12:00:00.000", "views": {}})
+    table = match_noaa(groups, [save(summary()), save(summary((), "01 Jan 2014"), "other")])
+    assert table["number"].tolist() == [None, 12001, None, 12002]
+    assert table["separation"][1] < 0.7 * u.deg
     with pytest.raises(InputError, match="within a day of 2014-01-01T12"):
-        match_centers(centers, save(summary(date="05 Jan 2014")))
+        match_noaa(groups, save(summary(date="05 Jan 2014")))
+    del groups.meta["views"]
+    with pytest.raises(InputError, match="in view"):
+        match_noaa(groups, save(summary()))
 
 
 def test_match_gives_both_sides(save):
@@ -158,9 +158,13 @@ def test_match_gives_both_sides(save):
     assert len(match_noaa(groups[:0], save(summary(())))) == 0
 
 
-def test_a_cutout_misses_nothing_outside_its_view(shared_data):
-    from sunpy.map import Map
-
-    pair = (Map(shared_data / "samples" / f"hmi_ar11158_{name}.fits") for name in ("continuum", "magnetogram"))
-    table = match_noaa(classify_sunspot_groups(*pair, method="rules"), shared_data / "samples" / "20110215SRS.txt")
-    assert table["number"].tolist() == [11158]
+@pytest.mark.parametrize("suffix", [".ecsv", ".fits", ".asdf"])
+def test_a_cutout_misses_nothing_outside_its_view(shared_data, tmp_path, suffix):
+    images, reports = shared_data / "samples" / "hmi_ar11158_*", shared_data / "samples" / "20110215SRS.txt"
+    saved = read(process_archive("sunspots", images, tmp_path / f"a{suffix}", method="rules", progress=False).output)
+    assert match_noaa(saved, reports)["number"].tolist() == [11158]
+    if suffix == ".asdf":
+        assert monthly_counts(saved)["days"].tolist() == [1]
+        for groups in (saved[0], saved[0][:0]):
+            groups.write(tmp_path / "one.ecsv", overwrite=True)
+            assert match_noaa(read(tmp_path / "one.ecsv"), reports)["number"].tolist() == [11158]

@@ -6,7 +6,7 @@ import torch
 from astropy.coordinates import SkyCoord
 
 from sunpy_features.core.grid import Grid
-from sunpy_features.data import resolve_weights
+from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.sunspots import simulate_sunspots
 from sunpy_features.sunspots.hale import HaleClass
 from sunpy_features.sunspots.pair import Pair, prepare_pair

@@ -58,6 +58,10 @@ def test_refusals(groups, suns):
         track_sunspot_groups([groups, groups])
     with pytest.raises(InputError, match="nothing to track"):
         track_sunspot_groups([suns[0].continuum], [suns[2].magnetogram])
+    with pytest.raises(InputError, match="Several magnetograms"):
+        track_sunspot_groups([suns[0].continuum], [suns[0].magnetogram, -suns[0].magnetogram])
+    with pytest.raises(InputError, match=r"\.asdf"):
+        track_sunspot_groups(groups.to_table())
     with pytest.raises(InputError, match="not one"):
         track_sunspot_groups(suns[0].continuum, suns[0].magnetogram)
 

@@ -3,16 +3,16 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
-from sunpy.map import GenericMap
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.files import load_image, read_header
-from sunpy_features.core.frame import as_frame
+from sunpy_features.core.files import explain, load_image, read_header
+from sunpy_features.core.frame import grid_of, keywords_of
 from sunpy_features.core.header import grid_from_header
 from sunpy_features.sunspots.align import MAX_GAP
 from sunpy_features.sunspots.observables import read_observable
@@ -28,12 +28,22 @@ class Exposure(NamedTuple):
     keywords: str  # those that may say what was observed
 
 
+class Plan(NamedTuple):
+    """The pairs in a set of files, and the files that are in none."""
+
+    jobs: list[tuple[Path, ...]]
+    failed: dict[Path, str]
+    unused: list[Path]
+
+
 def describe(source: Any) -> Exposure:
     """Read what pairing needs from a Map, an NDCube or a file's header."""
     is_file = isinstance(source, str | os.PathLike)
-    header, shape = read_header(Path(source)) if is_file else (source.meta, source.data.shape)
-    meta = {str(key).lower(): value for key, value in header.items()}
-    grid = grid_from_header(meta, shape[-2:]) if is_file or isinstance(source, GenericMap) else as_frame(source).grid
+    if is_file:
+        meta, shape = read_header(Path(source))
+        grid = grid_from_header(meta, shape[-2:])
+    else:
+        meta, grid = keywords_of(source), grid_of(source)
     if grid.nominal:
         raise InputError(f"{source if is_file else 'A map'} has no date, so it can't be paired. Set its DATE-OBS.")
     series = str(meta.get("telescop", "")).upper()[:3], str(meta.get("harpnum", meta.get("tarpnum", "")))
@@ -73,3 +83,43 @@ def pair_up(images: list[Exposure], others: list[Exposure]) -> list[list[Exposur
             nearest = np.flatnonzero(times[key] == times[key][gaps.argmin()])
         pairs.append([members[key][index] for index in nearest])
     return pairs
+
+
+def choose_field(nearest: list[Exposure]) -> Exposure:
+    """The one magnetogram to use, of those that `pair_up` found for a continuum."""
+    if not nearest:
+        raise InputError(f"No magnetogram is within {MAX_GAP:.0f} of this continuum.")
+    names = [Path(each.source).name if isinstance(each.source, str | os.PathLike) else "a map" for each in nearest]
+    # A SHARP's segments (magnetogram, Br, Bp, Bt, their errors) share one header: only their files' names differ.
+    for pattern in (r"[._]magnetogram\.", r"[._]br\.", ""):
+        if named := [each for each, name in zip(nearest, names, strict=True) if re.search(pattern, name.lower())]:
+            break
+    if len(named) > 1:
+        raise InputError(f"Several magnetograms have the same time ({', '.join(names)}). Give only one of them.")
+    return named[0]
+
+
+def plan_pairs(files: Iterable[Path]) -> Plan:
+    """Pair each continuum with the magnetogram nearest in time."""
+    failed = {}
+    lights: list[Exposure] = []
+    fields: list[Exposure] = []
+    for path in files:
+        try:
+            exposure = describe(path)
+            (fields if is_magnetogram(exposure) else lights).append(exposure)
+        except Exception as error:  # whatever a bad file makes its reader raise
+            failed[path] = explain(error)
+    lights.sort(key=lambda exposure: exposure.time)
+    jobs: list[tuple[Path, ...]] = []
+    for light, nearest in zip(lights, pair_up(lights, fields), strict=True):
+        try:
+            jobs.append((light.source, choose_field(nearest).source))
+        except InputError as error:
+            failed[light.source] = str(error)
+    used = {job[1] for job in jobs}
+    spare = [field for field in fields if field.source not in used]
+    for field, nearest in zip(spare, pair_up(spare, lights), strict=True):
+        if not nearest:
+            failed[field.source] = f"No continuum is within {MAX_GAP:.0f} of this magnetogram."
+    return Plan(jobs, failed, [field.source for field in spare if field.source not in failed])
