@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from astropy.table import Table
 from astropy.time import Time
+from skimage.measure import points_in_poly
 
-from sunpy_features.core import outline, sphere
+from sunpy_features.core import sphere
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.grid import Grid
@@ -44,8 +45,12 @@ def views_of(grid: Grid, time: Time) -> Views:
 
 def in_view(vectors: np.ndarray, views: Views) -> np.ndarray:
     """Whether each point is on the near side, and inside one of the views."""
-    inside = [outline.encloses(sphere.to_vectors(view[::2], view[1::2]), vectors) for view in views if len(vectors)]
-    return (vectors[:, 0] > 0) & (np.any(inside, axis=0) if inside else True)
+    inside = np.full(len(vectors), not views)
+    for view in views:
+        # Tested as seen from the Earth, where a frame's edges are straight. Those behind the limb go onto it.
+        edge = sphere.to_vectors(np.clip(view[::2], -90, 90), view[1::2])
+        inside |= points_in_poly(vectors[:, 1:], edge[:, 1:])
+    return inside & (vectors[:, 0] > 0)
 
 
 def row_times(table: Table) -> np.ndarray:

@@ -8,7 +8,10 @@ from astropy.table import QTable, Table, vstack
 from sunpy.io.special import srs as sunpy_srs
 
 from sunpy_features import InputError, classify_sunspot_groups, process_archive, read, uSH
+from sunpy_features.core import sphere
+from sunpy_features.core.frame import grid_of
 from sunpy_features.sunspots import compare_with_noaa, match_noaa, monthly_counts, read_srs, simulate_sunspots
+from sunpy_features.sunspots.frame_tables import in_view, views_of
 
 ROWS = ("2001 N19W43   065  0040 Dso  08   09 Beta", "2002 S21E14   036  0450 Ekc  12   36 Beta-Gamma")
 
@@ -137,6 +140,15 @@ def test_groups_match_one_to_one_after_rotation(save):
     del groups.meta["views"]
     with pytest.raises(InputError, match="in view"):
         match_noaa(groups, save(summary()))
+
+
+@pytest.mark.parametrize("corners", [(0, 0, 255, 255), (0, 0, 240, 255), (0, 0, 128, 255), (50, 60, 200, 150)])
+def test_the_recorded_view_is_the_frames_own(corners):
+    grid = grid_of(simulate_sunspots(0, size=256).continuum.submap(corners[:2] * u.pix, top_right=corners[2:] * u.pix))
+    points = sphere.to_vectors(*np.random.default_rng(0).uniform([-70, -40], [70, 40], (2000, 2)).T)
+    pixels = np.stack(grid.to_pixels(points)[::-1], axis=-1) + 0.5
+    exact = np.all((pixels > 0) & (pixels < grid.shape), axis=-1)
+    assert np.mean(in_view(points, views_of(grid, grid.time)) != exact) < 0.005  # the edge is sampled
 
 
 def test_match_gives_both_sides(save):
