@@ -157,11 +157,14 @@ class Grid:
         """Two thin matrices whose product is a bicubic spline through the depths on a coarse lattice."""
         ys, xs = (np.linspace(-0.5, size - 0.5, _KNOTS) for size in self.shape)
         depth = np.nan_to_num(self._trace(xs[None, :], ys[:, None])[1])
-        down = make_interp_spline(ys, np.eye(_KNOTS))(np.arange(self.shape[0]))
-        across = make_interp_spline(xs, depth, axis=1)(np.arange(self.shape[1]))
+        left, strength, right = np.linalg.svd(depth)
+        rank = max(1, np.sum(strength > 1e-7 * _KNOTS))  # about 3, as the depth is nearly a sum of two parabolas
+        down = make_interp_spline(ys, (left * strength)[:, :rank])(np.arange(self.shape[0]))
+        across = make_interp_spline(xs, right[:rank], axis=1)(np.arange(self.shape[1]))
         return down.astype(np.float32), across.astype(np.float32)
 
     def mu_image(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
         """The mu of every pixel, or of a slice of them, in float32; 0 off the disc."""
         down, across = self._depth_factors
-        return self._mu_from_depth(down[rows] @ np.ascontiguousarray(across[:, columns]))
+        # Not a matrix product: BLAS's threads would go on spinning, and slow the network that runs next.
+        return self._mu_from_depth(np.einsum("yk,kx->yx", down[rows], np.ascontiguousarray(across[:, columns])))

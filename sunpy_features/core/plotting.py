@@ -16,6 +16,7 @@ __all__ = ["current_axes", "draw_outlines", "label_style", "overview", "show_ove
 
 _COLOUR = "#00b4ff"  # stands out from grey for every kind of colour vision
 _SIZE = (8, 8)
+_MOST_SHOWN = 4096  # pixels on a side; a larger image is thinned, as drawing it takes seconds
 
 
 def current_axes() -> Any:
@@ -75,6 +76,10 @@ def overview(catalogue: "Catalogue", figure: Figure | None = None) -> Figure:
     else:
         background.plot(axes=ax)
         ax.coords.grid(draw_grid=False)
+    if (step := -(-max(catalogue.grid.shape) // _MOST_SHOWN)) > 1:
+        (picture,) = ax.images
+        picture.set_extent(picture.get_extent())  # fixed, so that the thinner array still fills it
+        picture.set_data(background.data[step // 2 :: step, step // 2 :: step])
     ax.set_title(catalogue._heading(), parse_math=False)
     catalogue.plot(ax)
     return figure

@@ -14,6 +14,7 @@ __all__ = ["MAX_GAP", "align_field"]
 #: Spots change too much for a pair further apart in time.
 MAX_GAP = 6 * u.hour
 _MAX_PARALLAX = 10  # degrees between the observers; beyond it their lines of sight see different fields
+_SLACK = 0.025  # degrees of misalignment that change nothing: 0.4", or a fifth of a pixel of the search
 _STEP = 8  # pixels between the points that are transformed exactly
 
 
@@ -28,7 +29,8 @@ def align_field(field: Frame, grid: Grid) -> np.ndarray:
     parallax = sphere.separation(*(sphere.normalise(each.observer_vector) for each in (grid, field.grid)))
     if parallax > _MAX_PARALLAX:
         raise InputError(f"The two images were taken from viewpoints {parallax:.0f}° apart. Pass a pair from one.")
-    if field.grid.shape == grid.shape and (field.grid.header == grid.header or _offset(field.grid, grid) < 0.2):
+    slack = _SLACK / grid.degrees_per_pixel
+    if field.grid.shape == grid.shape and (field.grid.header == grid.header or _offset(field.grid, grid) < slack):
         return field.data
 
     data = field.data
@@ -36,12 +38,14 @@ def align_field(field: Frame, grid: Grid) -> np.ndarray:
     if shrink > 1:  # average what a coarser pixel covers; the filter would smear NaN along whole rows
         data = np.where(np.isnan(data), np.nan, ndimage.uniform_filter(np.nan_to_num(data), shrink | 1))
     ys, xs = (np.arange(0, size + _STEP, _STEP) for size in grid.shape)
-    sources = _source_pixels(field.grid, grid, xs[None, :], ys[:, None])
+    sources = np.array(_source_pixels(field.grid, grid, xs[None, :], ys[:, None]), dtype=np.float32)
+    along_rows = [np.ascontiguousarray(_refine(axis.T, grid.shape[1]).T) for axis in sources[::-1]]
+    order = int(field.grid.degrees_per_pixel / 2 > _SLACK)  # on a fine grid the nearest pixel is near enough
     aligned = np.empty(grid.shape, dtype=np.float32)
     for top in range(0, grid.shape[0], 32 * _STEP):
         rows = aligned[top : top + 32 * _STEP]
-        at = [_refine(_refine(axis[top // _STEP :], len(rows)).T, grid.shape[1]).T for axis in sources[::-1]]
-        ndimage.map_coordinates(data, at, output=rows, order=1, mode="grid-constant", cval=np.nan)
+        at = [_refine(axis[top // _STEP :], len(rows)) for axis in along_rows]
+        ndimage.map_coordinates(data, at, output=rows, order=order, mode="grid-constant", cval=np.nan)
     return aligned
 
 
@@ -61,4 +65,4 @@ def _offset(source: Grid, grid: Grid) -> float:
 def _refine(coarse: np.ndarray, count: int) -> np.ndarray:
     """Interpolate linearly between rows that are ``_STEP`` pixels apart."""
     below, part = np.divmod(np.arange(count), _STEP)
-    return coarse[below] + (coarse[below + 1] - coarse[below]) * (part / _STEP)[:, None]
+    return coarse[below] + (coarse[below + 1] - coarse[below]) * (part / _STEP).astype(np.float32)[:, None]
