@@ -54,7 +54,7 @@ class SunspotGroup(Region):
             odds = self.probabilities
             text = (
                 f"Reported as {reported.symbol} (probability {odds[reported]:.2f}, against {odds[measured]:.2f}) "
-                f"on the network's evidence, although the measured spots alone give {text}"
+                f"by method={self._collection.meta['method']!r}, although the measured spots alone give {text}"
             )
         return text + " It is near the limb, where polarities are uncertain." * (Flag.NEAR_LIMB in self.flags)
 

@@ -49,9 +49,11 @@ def review_groups(judge: Callable[[np.ndarray], Any], spots: Spots, group: np.nd
     a, b = a[near], b[near]
     seen = judge(np.block([[low, high], [joint_low[near], joint_high[near]]]))
 
-    # The larger part decides: a lone pore looks like a whole group wherever it lies.
+    # Either part may show that it isn't whole, unless it is so small that it can't matter.
     area = np.bincount(group, spots.footprints.sum(spots.area), count)
-    apart, together = seen.scores[np.where(area[a] > area[b], a, b)], seen.scores[count:]
+    parts = np.array([a, b])
+    apart = np.where(area[parts] > 0.2 * area[parts].sum(axis=0), seen.scores[parts], 1).min(axis=0)
+    together = seen.scores[count:]
     number = np.arange(count)
     for index in np.argsort(-together, kind="stable"):
         both = [a[index], b[index]]
