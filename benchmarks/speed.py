@@ -134,8 +134,10 @@ def time_commands(data: Path, folder: Path) -> None:
     report("import sunpy_features", run("-c", "import sunpy_features"))
     report("sunpy-features --help", run("-m", "sunpy_features", "--help"))
     batch = "-m", "sunpy_features", "sunspots", data / "sunspots/hmi_pairs", "--overwrite", "-o", folder / "groups.ecsv"
-    one = report("sunpy-features sunspots, 88 pairs, one worker", run(*batch, "--workers", 1), repeats=1)
-    report("sunpy-features sunspots, 88 pairs, two workers", run(*batch, "--workers", 2), one, repeats=1)
+    for method in ("combined", "rules"):
+        name, command = f"sunpy-features sunspots, {method}, 88 pairs", (*batch, "--method", method, "--workers")
+        one = report(f"{name}, one worker", run(*command, 1), repeats=1)
+        report(f"{name}, two workers", run(*command, 2), one, repeats=1)
 
 
 def main(data: Path) -> None:
