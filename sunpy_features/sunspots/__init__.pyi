@@ -1,3 +1,4 @@
+from .composite import composite_image as composite_image
 from .flares import flare_index as flare_index
 from .flares import flare_productivity as flare_productivity
 from .noaa import read_srs as read_srs
@@ -16,5 +17,4 @@ from .statistics import plot_noaa_comparison as plot_noaa_comparison
 from .track import track_sunspot_groups as track_sunspot_groups
 from .tracks import SunspotTrack as SunspotTrack
 from .tracks import SunspotTracks as SunspotTracks
-from .composite import composite_image as composite_image
 from .training import train_sunspot_network as train_sunspot_network
