@@ -44,14 +44,12 @@ def _images_in(folder: Path, endings: tuple[str, ...]) -> list[Path]:
     return [path for path in paths if path.name.lower().endswith(endings) and not path.is_dir()]
 
 
-def read_header(path: Path) -> tuple[dict[str, Any], tuple[int, ...]]:
-    """A file's keywords, in lower case, and its image's shape. The pixels of a FITS file are not read."""
+def read_header(path: Path) -> dict[str, Any]:
+    """A file's keywords, in lower case. The pixels of a FITS file are not read."""
     if not path.name.lower().endswith(_FITS):
-        image = load_image(path)
-        return dict(getattr(image, "meta", {})), image.data.shape
+        return dict(getattr(load_image(path), "meta", {}))
     with path.open("rb") as file, fits.open(file) as hdus:
-        hdu = _image_hdu(hdus, path)
-        return _keywords(hdu), hdu.shape
+        return _keywords(_image_hdu(hdus, path))
 
 
 def load_image(path: str | os.PathLike[str]) -> Any:

@@ -18,7 +18,7 @@ from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.grid import Grid
 from sunpy_features.core.keywords import modernise, unread_roll
 
-__all__ = ["grid_from_header", "grid_from_scale", "grid_from_wcs"]
+__all__ = ["grid_from_header", "grid_from_scale", "grid_from_wcs", "time_from_header"]
 
 # These describe the pixel values, and would be false on a label or probability map.
 _VALUE_KEYS = re.compile(r"bunit|blank|bscale|bzero|bitpix|data[a-z_2]+|checksum|comment|history|")
@@ -34,21 +34,36 @@ _NOMINAL_RADIUS = u.solRad.to(u.m)
 
 def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...]) -> Grid:
     """Make a grid from a Map's metadata, filling in what old and ground-based headers leave out."""
+    header, nominal = _complete(meta)
+    return Grid(header, shape, nominal)
+
+
+def time_from_header(meta: Mapping[str, Any]) -> Time | None:
+    """The time that `grid_from_header` would give, at a fraction of its cost; `None` if there is no date."""
+    header, nominal = _complete(meta)
+    return None if nominal else _blank_map(header).reference_date
+
+
+def _complete(meta: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
+    """A header that needs none of sunpy's defaults, and whether its date is made up."""
     header = _plain_keywords(meta)
     _check_roll(header)
     header = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN"} | modernise(header)
     # A few instruments' classes, such as GONG's, work out the scale from other keywords.
-    if not {"cdelt1", "cd1_1", "cd1_2"} & header.keys() and _map_class(header).scale is sunpy.map.GenericMap.scale:
+    if (
+        not {"cdelt1", "cd1_1", "cd1_2"} & header.keys()
+        and type(_blank_map(header)).scale is sunpy.map.GenericMap.scale
+    ):
         raise InputError("The header has no pixel scale. Set CDELT1 and CDELT2; detect_mbps also takes scale=.")
 
     dates = [header[key] for key in _DATE_KEYS if is_time(header.get(key))]
     if not dates:
         header = {key: value for key, value in header.items() if key not in _DATE_KEYS} | _NOMINAL_VIEW
-    elif not any(keys <= header.keys() for keys in _OBSERVER_KEYS) and _map_class(header) is sunpy.map.GenericMap:
+    elif not any(keys <= header.keys() for keys in _OBSERVER_KEYS) and type(_blank_map(header)) is sunpy.map.GenericMap:
         header |= _observer_keywords(get_earth(parse_time(dates[0])))
     if not {"rsun_ref", "rsun_obs", "solar_r", "radius"} & header.keys():
         header["rsun_ref"] = _NOMINAL_RADIUS
-    return Grid(header, shape, nominal=not dates)
+    return header, not dates
 
 
 def _plain_keywords(meta: Mapping[str, Any]) -> dict[str, Any]:
@@ -63,9 +78,9 @@ def _plain_keywords(meta: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _map_class(header: dict[str, Any]) -> Any:
-    """sunpy's class for the instrument. Only the generic one has no idea where its observer is."""
-    return type(sunpy.map.Map(np.zeros((1, 1)), dict(header)))
+def _blank_map(header: dict[str, Any]) -> Any:
+    """A Map of sunpy's class for the instrument. Only the generic class has no idea where its observer is."""
+    return sunpy.map.Map(np.zeros((1, 1)), dict(header))
 
 
 def _check_roll(header: dict[str, Any]) -> None:

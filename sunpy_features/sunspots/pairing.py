@@ -13,7 +13,7 @@ import numpy as np
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.files import explain, load_image, read_header
 from sunpy_features.core.frame import grid_of, keywords_of
-from sunpy_features.core.header import grid_from_header
+from sunpy_features.core.header import time_from_header
 from sunpy_features.sunspots.align import MAX_GAP
 from sunpy_features.sunspots.observables import read_observable
 
@@ -40,15 +40,16 @@ def describe(source: Any) -> Exposure:
     """Read what pairing needs from a Map, an NDCube or a file's header."""
     is_file = isinstance(source, str | os.PathLike)
     if is_file:
-        meta, shape = read_header(Path(source))
-        grid = grid_from_header(meta, shape[-2:])
+        meta = read_header(Path(source))
+        time = time_from_header(meta)
     else:
         meta, grid = keywords_of(source), grid_of(source)
-    if grid.nominal:
+        time = None if grid.nominal else grid.time
+    if time is None:
         raise InputError(f"{source if is_file else 'A map'} has no date, so it can't be paired. Set its DATE-OBS.")
     series = str(meta.get("telescop", "")).upper()[:3], str(meta.get("harpnum", meta.get("tarpnum", "")))
     keywords = " ".join(str(meta.get(key, "")) for key in ("content", "dpc_obsr", "bunit")).lower()
-    return Exposure(source, grid.time.utc.datetime64.astype("datetime64[ms]"), series, keywords)
+    return Exposure(source, time.utc.datetime64.astype("datetime64[ms]"), series, keywords)
 
 
 def load_map(source: Any) -> Any:
