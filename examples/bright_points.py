@@ -2,7 +2,8 @@
 Bright points from three telescopes
 ===================================
 
-The same call, with no tuning, on frames from DKIST, the SST and the GST.
+The same call, with no tuning, on frames from DKIST, the SST and the GST. The SST and GST frames are among the network's
+training data; :doc:`/model_transcnn` has scores on others.
 """
 
 import astropy.units as u

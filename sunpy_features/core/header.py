@@ -157,7 +157,9 @@ def _fits_header(wcs: Any) -> dict[str, Any] | None:
 
     try:
         fits, dropped = unwrap_wcs_to_fitswcs(wcs)
-    except TypeError:  # not a FITS WCS
+    except (TypeError, IndexError):  # not a FITS WCS, or a slice of one that astropy 7.0 can't express
+        return None
+    if not isinstance(fits, WCS):
         return None
     plain = (fits.wcs.lng, fits.wcs.lat) == (0, 1) and not fits.has_distortion and not dropped[-2:].any()
     return _plain_keywords(fits.celestial.to_header()) if plain and not fits.wcs.get_pc()[:2, 2:].any() else None

@@ -141,7 +141,9 @@ def plot_flare_productivity(tables: Table | Mapping[str, Table], *, ax: "Axes | 
     for k, (label, table) in enumerate(tables.items()):
         places = np.array([names.index(name) for name in table["hale_class"]]) + 0.1 * (k - (len(tables) - 1) / 2)
         share = table["productivity"]
-        ax.errorbar(places, share, [share - table["low"], table["high"] - share], fmt="o", capsize=3, label=label)
+        ax.errorbar(
+            places, share, np.abs([table["low"], table["high"]] - np.asarray(share)), fmt="o", capsize=3, label=label
+        )
     ax.set_ylim(0, 1)
     _label_classes(ax, names, "Flare productivity")
     return ax

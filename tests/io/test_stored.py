@@ -12,6 +12,7 @@ from sunpy_features import read, uSH
 STORED = Path(__file__).parent / "stored"
 
 
+@pytest.mark.filterwarnings("ignore::asdf.exceptions.AsdfPackageVersionWarning")  # under an older asdf
 def test_version_1_0_0():
     groups = read(STORED / "1.0.0.asdf")
     with asdf.open(STORED / "1.0.0.asdf") as file:
