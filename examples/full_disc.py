@@ -39,8 +39,8 @@ ax.coords.grid(draw_grid=False)
 groups.plot(ax)
 for name, (lon, lat) in report.items():
     # The Sun turned 3.5° between the image and the report. Each label hangs below its region, toward disc centre.
-    below = SkyCoord((lon - 3.5) * u.deg, (lat - 4) * u.deg, frame="heliographic_stonyhurst", obstime=groups.time)
+    below = SkyCoord((lon - 3.5) * u.deg, (lat - 2.8) * u.deg, frame="heliographic_stonyhurst", obstime=groups.time)
     x, y = continuum.wcs.world_to_pixel(below)
-    ax.text(x + 15 * (lon < 0), y, name, ha="right" if lon > 0 else "left", va="top", color="#8c2d04", fontsize=9)
+    ax.text(x + 30 * (lon < -40), y, name, ha="right" if lon > 0 else "left", va="top", color="#8c2d04", fontsize=9)
 ax.set_title("Our classes above each group, and NOAA's below")
 plt.show()
