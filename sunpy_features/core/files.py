@@ -12,7 +12,7 @@ from astropy.io import fits
 from PIL import Image
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.keywords import modernise
+from sunpy_features.core.keywords import has_pixel_scale, modernise
 
 _FITS = tuple(stem + packed for stem in (".fits", ".fit", ".fts") for packed in ("", ".gz", ".fz"))
 _PICTURES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
@@ -67,7 +67,7 @@ def load_image(path: str | os.PathLike[str]) -> Any:
             data = hdu.data
         except (TypeError, ValueError, EOFError) as error:
             raise InputError(f"{path} is damaged or cut short ({error}). Download it again.") from error
-    return sunpy.map.Map(data, keywords) if {"cdelt1", "cd1_1", "cd1_2"} & keywords.keys() else data
+    return sunpy.map.Map(data, keywords) if has_pixel_scale(keywords) else data
 
 
 def explain(error: BaseException) -> str:

@@ -11,6 +11,7 @@ from sunpy.map import GenericMap
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.grid import Grid
 from sunpy_features.core.header import grid_from_header, grid_from_scale, grid_from_wcs
+from sunpy_features.core.keywords import has_pixel_scale
 
 __all__ = ["MAX_PIXELS", "Frame", "as_frame", "grid_of", "keywords_of"]
 
@@ -48,7 +49,7 @@ def as_frame(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     _check_pixels(pixels, source)
     if scale is None:
         grid = grid_of(source)
-    elif has_wcs and (not isinstance(source, GenericMap) or {"cdelt1", "cd1_1"} & keywords_of(source).keys()):
+    elif has_wcs and (not isinstance(source, GenericMap) or has_pixel_scale(keywords_of(source))):
         raise InputError("The image has a WCS, which scale= would replace. Drop scale=, or pass its .data alone.")
     else:
         grid = grid_from_scale(scale, pixels.shape)

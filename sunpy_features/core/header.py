@@ -16,7 +16,7 @@ from sunpy.time import is_time, parse_time
 
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.grid import Grid
-from sunpy_features.core.keywords import modernise, unread_roll
+from sunpy_features.core.keywords import has_pixel_scale, modernise, unread_roll
 
 __all__ = ["grid_from_header", "grid_from_scale", "grid_from_wcs", "time_from_header"]
 
@@ -50,10 +50,7 @@ def _complete(meta: Mapping[str, Any]) -> tuple[dict[str, Any], bool]:
     _check_roll(header)
     header = {"ctype1": "HPLN-TAN", "ctype2": "HPLT-TAN"} | modernise(header)
     # A few instruments' classes, such as GONG's, work out the scale from other keywords.
-    if (
-        not {"cdelt1", "cd1_1", "cd1_2"} & header.keys()
-        and type(_blank_map(header)).scale is sunpy.map.GenericMap.scale
-    ):
+    if not has_pixel_scale(header) and type(_blank_map(header)).scale is sunpy.map.GenericMap.scale:
         raise InputError("The header has no pixel scale. Set CDELT1 and CDELT2; detect_mbps also takes scale=.")
 
     dates = [header[key] for key in _DATE_KEYS if is_time(header.get(key))]

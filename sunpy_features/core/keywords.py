@@ -2,10 +2,15 @@
 
 from typing import Any
 
-__all__ = ["modernise", "unread_roll"]
+__all__ = ["has_pixel_scale", "modernise", "unread_roll"]
 
 # GONG's and MDI's, which sunpy refuses or warns of.
 _OLD_SPELLINGS = {"arcsecs": "arcsec", "solar-x": "HPLN-TAN", "solar-y": "HPLT-TAN"}
+
+
+def has_pixel_scale(header: dict[str, Any]) -> bool:
+    """Whether a header with lower-case keys states the size of its pixels."""
+    return bool({"cdelt1", "cd1_1", "cd1_2"} & header.keys())
 
 
 def unread_roll(header: dict[str, Any]) -> float:

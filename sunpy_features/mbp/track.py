@@ -11,9 +11,8 @@ from ndcube import NDCubeSequence
 from sunpy.map import GenericMap, MapSequence
 
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
-from sunpy_features.core.frame import Frame, as_frame
+from sunpy_features.core.frame import Frame, as_frame, grid_of
 from sunpy_features.core.grid import Grid
-from sunpy_features.core.header import grid_from_header
 from sunpy_features.core.linking import Linker
 from sunpy_features.core.tracks import without_images
 from sunpy_features.mbp.detect import detect_mbps
@@ -111,12 +110,8 @@ def _images(frames: Any, sort: bool) -> Iterable[Any]:
         axis = _time_axis(frames)
         return (frames[(slice(None),) * axis + (index,)] for index in range(frames.shape[axis]))
     if sort and isinstance(frames, Sequence) and all(isinstance(frame, GenericMap) for frame in frames):
-        return sorted(frames, key=_time_of)
+        return sorted(frames, key=lambda frame: grid_of(frame).time)
     return frames
-
-
-def _time_of(smap: GenericMap) -> Time:
-    return grid_from_header(smap.meta, smap.data.shape).time
 
 
 def _time_axis(cube: Any) -> int:

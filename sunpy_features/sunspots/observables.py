@@ -91,10 +91,10 @@ def _unit(name: Any) -> u.UnitBase:
 
 def _refuse_other_observables(meta: dict[str, Any], unit: u.UnitBase, role: str) -> None:
     wavelength = meta.get("wavelnth")
-    in_angstrom = str(meta.get("waveunit", "angstrom")).lower() == "angstrom"
+    in_angstrom = str(meta.get("waveunit")).lower() == "angstrom"
     if unit.is_equivalent(u.m / u.s) or "doppler" in f"{meta.get('content')}{meta.get('dpc_obsr')}".lower():
         what = "a Dopplergram"
-    elif "waveunit" in meta and in_angstrom and isinstance(wavelength, int | float) and 0 < wavelength < 3000:
+    elif in_angstrom and isinstance(wavelength, int | float) and 0 < wavelength < 3000:
         what = f"an ultraviolet image, at {wavelength:g} Å"
     else:
         return
