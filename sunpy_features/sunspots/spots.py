@@ -26,7 +26,7 @@ __all__ = [
 
 #: Outer edges, as fractions of the quiet Sun's intensity.
 PENUMBRA, UMBRA = 0.89, 0.65
-#: Decisions use the field only up to this many gauss, so that a saturated magnetogram gives the same ones.
+#: Detection and the network use the field only up to this many gauss, so that saturation changes neither.
 FIELD_CLIP = 250
 #: Spots are sought at this many degrees to a pixel (2") on every map, and then outlined at full resolution.
 SEARCH_PIXEL = 0.12
