@@ -16,6 +16,7 @@ from sunpy.coordinates import Helioprojective
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import AXIS_KEYS, observer_keywords
+from sunpy_features.core.geometry.sphere import wrap_degrees
 from sunpy_features.inputs.keywords import Header, assuming, parse_unit, plain_keywords, unread_roll
 from sunpy_features.inputs.observer import OBSERVER_KEYS
 from sunpy_features.inputs.times import at_time, header_time, is_whole, settle_dates, time_on_axis, without_dates
@@ -246,7 +247,7 @@ def _fit_header(
     lon, lat = (angle.to_value(u.deg) for angle in angles(x, y))
     if not np.isfinite([lon, lat]).all():
         raise InputError("The WCS doesn't cover the whole image. Crop the image, or pass its pixels with scale=.")
-    center = (lon[len(x) // 2] + 180) % 360 - 180, lat[len(x) // 2]
+    center = wrap_degrees(lon[len(x) // 2]), lat[len(x) // 2]
     tangent = WCS(naxis=2)
     tangent.wcs.ctype, tangent.wcs.crval = ["HPLN-TAN", "HPLT-TAN"], center
     plane = np.transpose(tangent.wcs_world2pix(lon, lat, 1))

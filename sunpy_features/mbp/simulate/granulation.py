@@ -1,6 +1,5 @@
 """Series of simulated granulation with bright points, and their truth."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import astropy.units as u
@@ -17,7 +16,7 @@ from sunpy_features.mbp.simulate.interactions import InteractingPopulation
 from sunpy_features.mbp.simulate.points import Population
 from sunpy_features.mbp.simulate.seeing import Seeing
 
-__all__ = ["SimulatedSeries", "simulate_frames", "simulate_granulation", "smooth_noise"]
+__all__ = ["SimulatedSeries", "simulate_granulation", "smooth_noise"]
 
 POINTS_PER_MM2 = 0.3  # about what is found in the Goode Solar Telescope's quiet-Sun TiO frames
 NOISE = 0.004  # of the mean intensity, as in a reconstructed frame
@@ -131,28 +130,6 @@ def simulate_granulation(
         QTable(rows=events or None, names=("frame", "kind", "label", "other"), dtype=(int, "U5", int, int)),
         atmosphere.bad_frames,
     )
-
-
-def simulate_frames(
-    shape: tuple[int, int], km_per_pixel: float, seconds: np.ndarray, n_points: int | None, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """
-    Yield a bare image and its true labels for each time, with no seeing and no interactions.
-
-    Parameters
-    ----------
-    shape : tuple of int
-    km_per_pixel : float
-    seconds : `numpy.ndarray`
-        The frames' times, in order.
-    n_points : int or None
-        As in `simulate_granulation`.
-    rng : `numpy.random.Generator`
-    """
-    surface, population = _scene(shape, km_per_pixel, n_points, False, rng)
-    for time in seconds:
-        image, labels = _render(surface, population, time)
-        yield _with_noise(image, rng), labels
 
 
 def _scene(
