@@ -17,6 +17,7 @@ from sunpy_features.mbp.tracking.registration import (
     rescaling,
     texture_of,
     transform,
+    translation,
 )
 
 __all__ = ["Align", "Aligner", "Placement", "centres_of"]
@@ -140,9 +141,7 @@ class Aligner:
                 centres = transform(np.linalg.inv(by_wcs), reference.centres)
                 found = match_points(view.centres, centres, view.grid.km_per_pixel)
             if found is not None:
-                shift = np.eye(3)
-                shift[:2, 2] = found.shift
-                matrix = self._links[reference.frame].matrix @ by_wcs @ shift
+                matrix = self._links[reference.frame].matrix @ by_wcs @ translation(found.shift)
                 return _Link(matrix, reference.frame, found.local if self._align is True else None)
         return None
 

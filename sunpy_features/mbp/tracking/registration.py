@@ -1,17 +1,27 @@
 """Measure how one frame is displaced from another: on its granules or, without an image, on its bright points."""
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 from scipy import fft, ndimage
 from scipy.signal.windows import tukey
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from sunpy_features.core.images import smooth_over_gaps
 
-__all__ = ["Displacement", "Texture", "match_points", "match_textures", "rescaling", "texture_of", "transform"]
+__all__ = [
+    "Displacement",
+    "Texture",
+    "match_points",
+    "match_textures",
+    "rescaling",
+    "texture_of",
+    "transform",
+    "translation",
+]
 
 # The scales were chosen on simulated series with seeds under 100, and on shifted and warped GST frames.
 _SAMPLE_KM = 125
@@ -52,6 +62,13 @@ class Displacement(NamedTuple):
 def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Apply an affine 3 × 3 ``matrix`` to ``points``, whose last axis is ``(row, column)``."""
     return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def translation(shift: np.ndarray) -> np.ndarray:
+    """The affine matrix that adds a ``shift`` to ``(row, column)``."""
+    matrix = np.eye(3)
+    matrix[:2, 2] = shift
+    return matrix
 
 
 def rescaling(source: tuple[int, ...], target: tuple[int, ...]) -> np.ndarray:
@@ -111,25 +128,23 @@ def match_textures(frame: Texture, reference: Texture, guess: np.ndarray) -> Dis
     """
     to_reference = np.linalg.inv(reference.to_pixels) @ guess @ frame.to_pixels
     shape = frame.detail.shape
-    samples = np.moveaxis(np.indices(shape, np.float32), 0, -1)
-
-    def warped(image: np.ndarray, places: np.ndarray, order: int) -> np.ndarray:
-        return ndimage.map_coordinates(image, np.moveaxis(transform(to_reference, places), -1, 0), order=order)
 
     middle = tuple(slice(max(0, size - _MOST_SAMPLES) // 2, (size + _MOST_SAMPLES) // 2) for size in shape)
-    shift = _correlation_peak(frame.detail[middle], warped(reference.detail, samples[middle], 1))
+    shift = _correlation_peak(frame.detail[middle], _warp(reference.detail, to_reference, shape)[middle])
     if shift is None:
         return None
 
-    shared = frame.valid & warped(reference.valid, samples + shift, 0)
+    to_reference = to_reference @ translation(shift)
+    shared = frame.valid & (_warp(reference.valid, to_reference, shape) > 0.5)
     # The filters are one-sided next to an edge or a gap.
     windows = _Windows(frame.detail, ndimage.minimum_filter(shared, 5, mode="constant"))
     if not windows.weights.any():
         return None
-    local = windows.solve(warped(reference.detail, samples + shift, 1))
+    local = windows.solve(_warp(reference.detail, to_reference, shape))
     # Linear interpolation favours whole samples, so the last pass is cubic.
-    offsets = np.stack([_resize(part, shape) for part in local], axis=-1)
-    local += windows.solve(warped(reference.detail, samples + shift + offsets, 3))
+    samples = np.indices(shape, np.float32) + [_resize(part, shape) for part in local]
+    places = np.einsum("ij,jyx->iyx", to_reference[:2, :2], samples) + to_reference[:2, 2, None, None]
+    local += windows.solve(ndimage.map_coordinates(reference.detail, places, order=3))
 
     mean = np.sum(local * windows.weights, axis=(1, 2)) / windows.weights.sum()
     pixels = np.diag(frame.to_pixels)[:2]
@@ -141,7 +156,7 @@ class _Windows:
 
     def __init__(self, image: np.ndarray, valid: np.ndarray) -> None:
         self._image, self._valid = image, valid
-        self._nodes = tuple(max(1, round(size * _SAMPLE_KM / _NODE_KM)) for size in image.shape)
+        self._down, self._across = map(_window_weights, image.shape)
         # Five-point differences: three points would lose a fifth of the slope of the lanes.
         slope = np.array([1, -8, 0, 8, -1]) / 12
         self._dy, self._dx = (ndimage.correlate1d(image, slope, axis) * valid for axis in (0, 1))
@@ -151,7 +166,7 @@ class _Windows:
         self._yy, self._xx = yy + damping, xx + damping
 
     def _mean(self, values: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter(_resize(values, self._nodes), _WINDOW_NODES, mode="constant")
+        return (self._across @ (self._down @ values).T).T
 
     def solve(self, other: np.ndarray) -> np.ndarray:
         # Blur lowers a frame's contrast, which must not pass for motion.
@@ -160,6 +175,24 @@ class _Windows:
         y, x = self._mean(self._dy * difference), self._mean(self._dx * difference)
         determinant = self._yy * self._xx - self._xy**2
         return np.array([self._xx * y - self._xy * x, self._yy * x - self._xy * y]) / determinant
+
+
+@lru_cache(maxsize=4)
+def _window_weights(size: int) -> csr_array:
+    """The weight of each of ``size`` samples along an axis, in each window."""
+    nodes = max(1, round(size * _SAMPLE_KM / _NODE_KM))
+    triangles = _resize(np.eye(size, dtype=np.float32), (nodes, size))
+    return csr_array(ndimage.gaussian_filter1d(triangles, _WINDOW_NODES, axis=0, mode="constant"))
+
+
+def _warp(image: np.ndarray, matrix: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Interpolate linearly where an affine ``matrix`` puts the samples of a ``shape``; 0 outside the ``image``."""
+    # Pillow is several times faster than scipy at this. It has x first, and a pixel's centre at one half.
+    half = np.full(2, 0.5)
+    coefficients = (translation(half) @ matrix @ translation(-half))[np.ix_([1, 0], [1, 0, 2])].ravel().tolist()
+    picture = Image.fromarray(image.astype(np.float32, copy=False))
+    size = shape[1], shape[0]
+    return np.asarray(picture.transform(size, Image.Transform.AFFINE, coefficients, Image.Resampling.BILINEAR))
 
 
 def _resize(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
