@@ -1,6 +1,5 @@
 """The features found in one image."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from itertools import pairwise
@@ -195,7 +194,7 @@ class Catalogue(Collection):
 
     @property
     def _center_vectors(self) -> np.ndarray:
-        return sphere.to_vectors(self.lon.to_value(u.deg), self.lat.to_value(u.deg))
+        return sphere.vectors_of(self.columns)
 
     @cached_property
     def carrington(self) -> SkyCoord:
@@ -332,7 +331,7 @@ class Catalogue(Collection):
         def moved(columns: Any) -> Any:
             columns = columns.copy()
             if "lon" in columns.keys():  # noqa: SIM118, as a table's `in` looks at rows
-                vectors = sphere.to_vectors(columns["lon"].to_value(u.deg), columns["lat"].to_value(u.deg))
+                vectors = sphere.vectors_of(columns)
                 columns["lon"] = sphere.to_lonlat(sphere.differential_rotation(vectors, self.time, time))[0] * u.deg
             return columns
 
@@ -408,11 +407,9 @@ class Catalogue(Collection):
 
     def _heading(self) -> str:
         """Such as ``1 sunspot group, HMI, 2017-09-06 12:00:00 (rules)``."""
-        words = re.findall("[A-Z][a-z]*", self.item_class.__name__)
-        noun = "feature" if self.item_class is Region else " ".join(words).lower()
-        count = f"{len(self)} {noun}" if len(self) == 1 else f"{len(self)} {noun}s"
         when = self.time.utc.iso[:19] if self.grid.dated else ""
-        return f"{', '.join(filter(None, [count, self.grid.instrument, when]))} ({self.meta.get('method')})"
+        facts = filter(None, [self._counted(), self.grid.instrument, when])
+        return f"{', '.join(facts)} ({self.meta.get('method')})"
 
     def _formats(self) -> dict[str, str]:
         formats = super()._formats()

@@ -1,6 +1,7 @@
 """A sequence whose attributes are columns: what catalogues and tracks have in common."""
 
 import html
+import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
@@ -13,7 +14,7 @@ from astropy.time import Time
 
 from sunpy_features.core.errors import InputError
 
-__all__ = ["Collection", "Item", "as_column", "stack_columns"]
+__all__ = ["Collection", "Item", "as_column", "counted", "stack_columns"]
 
 _MOST_PRINTED_LINES = 40  # about a screen
 
@@ -59,6 +60,10 @@ class Collection(Sequence):
     @abstractmethod
     def _notes(self) -> list[str]:
         """The lines above the printed table."""
+
+    def _counted(self) -> str:
+        """Such as "3 sunspot groups"."""
+        return counted(len(self), " ".join(re.findall("[A-Z][a-z]*", self.item_class.__name__)).lower())
 
     def _formats(self) -> dict[str, str]:
         """Those of `shown` that are there. A result from white light, or from an older file, lacks some."""
@@ -216,3 +221,8 @@ def _same(a: Any, b: Any) -> bool:
             return False
         return bool(np.all(a.unmasked.isclose(b.unmasked, 1 * u.ns) | a.mask))
     return bool(a == b)
+
+
+def counted(count: int, noun: str) -> str:
+    """A ``count`` with its ``noun``, such as "1 sunspot group"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

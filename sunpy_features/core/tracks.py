@@ -11,7 +11,7 @@ from astropy.table import QTable
 from astropy.time import Time
 
 from sunpy_features.core.catalogue import Catalogue, _flag_names
-from sunpy_features.core.collection import Collection, Item, stack_columns
+from sunpy_features.core.collection import Collection, Item, counted, stack_columns
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.linking import Event
@@ -136,7 +136,7 @@ class Tracks(Collection):
         return QTable(self.columns, meta=self.meta)
 
     def _notes(self) -> list[str]:
-        return [f"{len(self)} {type(self).__name__} over {len(self.catalogues)} frames ({self.meta.get('method')})"]
+        return [f"{self._counted()} over {counted(len(self.catalogues), 'frame')} ({self.meta.get('method')})"]
 
 
 def without_images(catalogue: AnyCatalogue) -> AnyCatalogue:

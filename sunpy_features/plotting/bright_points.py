@@ -9,10 +9,11 @@ from matplotlib.patches import Patch, Rectangle
 from scipy import ndimage
 from scipy.spatial import KDTree
 
+from sunpy_features.core.collection import counted
 from sunpy_features.core.images import EIGHT_NEIGHBOURS
 from sunpy_features.mbp.catalogue import BrightPoints
 from sunpy_features.plotting.catalogue import show_pixels
-from sunpy_features.plotting.figure import canvas, check_zoom, counted, source_of
+from sunpy_features.plotting.figure import canvas, check_zoom, source_of
 from sunpy_features.plotting.style import BLUE, GREY, ORANGE
 
 __all__ = ["draw_bright_points"]

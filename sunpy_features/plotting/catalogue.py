@@ -8,8 +8,9 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
 from sunpy_features.core.catalogue import Catalogue
+from sunpy_features.core.collection import counted
 from sunpy_features.core.images import block_means, lattice
-from sunpy_features.plotting.figure import canvas, check_zoom, counted, source_of
+from sunpy_features.plotting.figure import canvas, check_zoom, source_of
 from sunpy_features.plotting.style import BLUE, GREY, axes_or_current
 
 __all__ = ["draw_catalogue", "draw_outlines", "show_pixels"]

@@ -5,9 +5,9 @@ import numpy as np
 from astropy.table import QTable
 from matplotlib.figure import Figure
 
+from sunpy_features.core.collection import counted
 from sunpy_features.core.geometry import sphere
 from sunpy_features.mbp.tracking.tracks import BrightPointTracks
-from sunpy_features.plotting.figure import counted
 from sunpy_features.plotting.style import GREY, ORANGE
 from sunpy_features.plotting.sunspot_layers import draw_lines, show_continuum
 from sunpy_features.plotting.sunspot_overview import label_outlines

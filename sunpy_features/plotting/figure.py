@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
 
-__all__ = ["canvas", "check_zoom", "counted", "source_of"]
+__all__ = ["canvas", "check_zoom", "source_of"]
 
 
 @contextmanager
@@ -60,11 +60,6 @@ def check_zoom(zoom: float) -> None:
     """Refuse a ``zoom`` that is no magnification."""
     if not 0 < zoom < np.inf:
         raise InputError(f"`zoom` is a magnification, such as 2, so it can't be {zoom}.")
-
-
-def counted(count: int, noun: str) -> str:
-    """A ``count`` with its ``noun``, such as "1 sunspot group"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def source_of(catalogue: Catalogue) -> list[str]:

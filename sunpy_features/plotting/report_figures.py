@@ -9,7 +9,6 @@ from sunpy.coordinates import sun
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.units import uSH
-from sunpy_features.plotting.sunspot_layers import vectors_of
 from sunpy_features.sunspots.catalogue import SunspotGroups
 
 __all__ = ["chart_of_disc", "close_up", "numbered_disc"]
@@ -77,7 +76,7 @@ def chart_of_disc(rows: QTable, time: Time) -> Figure:
     for vectors in (sphere.to_vectors(lines, along), sphere.to_vectors(along, lines)):
         ax.plot(*project(vectors), color="0.75", linewidth=0.5)
     radii = np.sqrt(2e-6 * rows["area"].to_value(uSH))  # in solar radii
-    for row, (x, y), radius in zip(rows, project(vectors_of(rows)).T, radii, strict=True):
+    for row, (x, y), radius in zip(rows, project(sphere.vectors_of(rows)).T, radii, strict=True):
         name = f"Group {row['id']}" if np.ma.is_masked(row["number"]) else f"AR {row['number']}"
         ax.add_patch(Circle((x, y), radius, color="0.15"))
         ax.annotate(name, (x, y + radius), (0, 3), textcoords="offset points", ha="center", fontsize="small")

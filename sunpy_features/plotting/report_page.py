@@ -13,11 +13,11 @@ import numpy as np
 from astropy.table import QTable, Table
 from matplotlib.figure import Figure
 
+from sunpy_features.core.collection import counted
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.tracks import Tracks
 from sunpy_features.core.units import uSH
 from sunpy_features.io.atomic import atomic_path
-from sunpy_features.plotting.figure import counted
 from sunpy_features.plotting.report_figures import chart_of_disc, close_up, numbered_disc
 from sunpy_features.sunspots.catalogue import SunspotGroups
 from sunpy_features.sunspots.frame_tables import sunspot_catalogues, time_column, utc_times
@@ -157,6 +157,7 @@ def _element(tag: str, text: object) -> str:
 def _image(figure: Figure, description: str) -> str:
     picture = io.BytesIO()
     figure.savefig(picture, format="jpeg", dpi=_DPI, pil_kwargs={"quality": _JPEG_QUALITY, "subsampling": 0})
+    figure.clear()  # A figure refers to itself, so its images would otherwise pile up until a full collection.
     data = base64.b64encode(picture.getvalue()).decode("ascii")
     return f'<img alt="{html.escape(description)}" src="data:image/jpeg;base64,{data}">'
 

@@ -18,7 +18,6 @@ from sunpy_features.plotting.sunspot_layers import (
     noaa_numbers,
     show_continuum,
     show_field,
-    vectors_of,
 )
 from sunpy_features.plotting.views import SurfaceView
 from sunpy_features.sunspots.catalogue import SunspotGroup, SunspotGroups
@@ -108,7 +107,7 @@ def _draw_spots(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
 
 def _draw_polarities(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
     spots = alone.spots
-    vectors, area, polarity = vectors_of(spots), spots["area"].value, np.asarray(spots["polarity"])
+    vectors, area, polarity = sphere.vectors_of(spots), spots["area"].value, np.asarray(spots["polarity"])
     sizes = np.clip(3 + area**0.33, *_MARKER_POINTS) ** 2
     for sign, marker, colour, name in ((1, "P", _RED, "positive"), (-1, "o", _DARK_BLUE, "negative")):
         if (own := polarity == sign).any():
@@ -127,7 +126,7 @@ def _draw_polarities(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
             )
     if len(alone.delta_pairs):
         ax.scatter(
-            *view.to_plot(vectors_of(alone.delta_pairs)),
+            *view.to_plot(sphere.vectors_of(alone.delta_pairs)),
             70,
             _YELLOW,
             marker="*",

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-import astropy.units as u
 import numpy as np
-from astropy.table import QTable
 
-from sunpy_features.core.geometry import sphere
 from sunpy_features.plotting.style import GREY
 from sunpy_features.plotting.views import View
 from sunpy_features.sunspots.catalogue import SunspotGroups
 
-__all__ = ["as_observed", "classes_of", "draw_lines", "noaa_numbers", "show_continuum", "show_field", "vectors_of"]
+__all__ = ["as_observed", "classes_of", "draw_lines", "noaa_numbers", "show_continuum", "show_field"]
 
 _INTENSITY_RANGE = 0.15, 1.25
 _DRAWN_PENUMBRA, _DRAWN_UMBRA = 0.75, 0.3  # intensities, for a catalogue that has no image
@@ -21,11 +18,6 @@ _GAUSS_RANGE = 50, 1000  # the least and the most field that is shown as white
 def as_observed(groups: SunspotGroups) -> SunspotGroups:
     """The ``groups`` where their images show them, even if they have been rotated to another time."""
     return groups if groups.time == groups.grid.time else groups.rotate_to(groups.grid.time)
-
-
-def vectors_of(table: QTable | SunspotGroups) -> np.ndarray:
-    """The unit vectors of a ``table``'s ``lon`` and ``lat``."""
-    return sphere.to_vectors(table["lon"].to_value(u.deg), table["lat"].to_value(u.deg))
 
 
 def classes_of(group: Any) -> str:
@@ -47,7 +39,7 @@ def show_continuum(ax: Any, view: View, groups: SunspotGroups) -> None:
     """Draw on ``ax`` the continuum in a ``view``. For ``groups`` read from a file, their spots stand for it."""
     image, title = groups.image, "Continuum"
     if image is None:
-        image, title = np.where(groups.grid.mu_image() > 0, np.float32(1), np.float32(np.nan)), "Spots, as saved"
+        image, title = np.ones(groups.grid.shape, dtype=np.float32), "Spots, as saved"
         image.ravel()[groups.footprints.pixels] = _DRAWN_PENUMBRA
         if "umbra_pixels" in groups.tables:
             image.ravel()[groups.tables["umbra_pixels"]["pixel"]] = _DRAWN_UMBRA
@@ -57,8 +49,7 @@ def show_continuum(ax: Any, view: View, groups: SunspotGroups) -> None:
 
 def show_field(ax: Any, view: View, groups: SunspotGroups) -> None:
     """Draw on ``ax`` the ``groups``' magnetogram in a ``view``, on a scale that shows both its plage and its spots."""
-    gauss = np.where(groups.grid.mu_image() > 0, np.asarray(groups.field_image), np.nan)
-    picture = view.show(ax, gauss, cmap=GREY)
+    picture = view.show(ax, np.asarray(groups.field_image), cmap=GREY)
     limit = float(f"{np.clip(np.percentile(np.abs(picture.get_array().filled(0)), 99), *_GAUSS_RANGE):.1g}")
     picture.set_clim(-limit, limit)
     ax.set_title(f"Magnetogram (white +{limit:.0f} G, black −{limit:.0f} G)", fontsize="medium")

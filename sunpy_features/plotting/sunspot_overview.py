@@ -6,7 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
-from sunpy_features.plotting.figure import canvas, check_zoom, counted, source_of
+from sunpy_features.core.collection import counted
+from sunpy_features.core.geometry import sphere
+from sunpy_features.plotting.figure import canvas, check_zoom, source_of
 from sunpy_features.plotting.style import BLUE, ORANGE
 from sunpy_features.plotting.sunspot_layers import (
     as_observed,
@@ -15,7 +17,6 @@ from sunpy_features.plotting.sunspot_layers import (
     noaa_numbers,
     show_continuum,
     show_field,
-    vectors_of,
 )
 from sunpy_features.plotting.views import View, whole_view
 from sunpy_features.sunspots.catalogue import SunspotGroups
@@ -80,7 +81,7 @@ def draw_groups(
 def _zoomed(view: View, groups: SunspotGroups, zoom: float) -> View:
     if zoom == 1:
         return view
-    center = np.array(view.to_plot(vectors_of(groups)[groups.area.argmax()])) if len(groups) else view.center
+    center = np.array(view.to_plot(sphere.vectors_of(groups)[groups.area.argmax()])) if len(groups) else view.center
     return type(view)(view.grid, center, view.half / zoom)
 
 

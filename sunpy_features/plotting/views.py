@@ -14,7 +14,8 @@ from sunpy_features.core.images import block_means
 
 __all__ = ["SkyView", "SurfaceView", "View", "whole_view"]
 
-_SAMPLES = 900  # along a picture's longer side
+# Along a picture's longer side. Three to each of the image's pixels make smooth contours.
+_SAMPLES_A_PIXEL, _SAMPLE_LIMITS, _PROBE_SAMPLES = 3, (300, 900), 16
 _ARCSEC = 3600
 _GRID_STYLE = {"color": "0.25", "lw": 0.6, "alpha": 0.7, "linestyle": ":"}
 _GRID_STEPS = np.array([1, 2, 5, 10, 15, 30])  # degrees
@@ -58,23 +59,38 @@ class View(ABC):
 
     @cached_property
     def _positions(self) -> np.ndarray:
-        counts = np.maximum(np.rint(_SAMPLES * self.half / self.half.max()), 2)
+        """The image's row and column at each of the picture's samples; NaN where it can't see."""
+        few = self._lattice(_PROBE_SAMPLES)
+        steps = np.hypot(*np.diff(few, axis=2))
+        pixels_across = _PROBE_SAMPLES * np.max(steps, where=np.isfinite(steps), initial=0)
+        return self._lattice(np.clip(_SAMPLES_A_PIXEL * pixels_across, *_SAMPLE_LIMITS))
+
+    def _lattice(self, samples: float) -> np.ndarray:
+        counts = np.maximum(np.rint(samples * self.half / self.half.max()), 2)
         x, y = (
             middle + half * (2 * (np.arange(count) + 0.5) / count - 1)
             for middle, half, count in zip(self.center, self.half, counts, strict=True)
         )
-        return np.nan_to_num(self._to_pixels(*np.meshgrid(x, y))[::-1], nan=-10)
+        return np.array(self._to_pixels(*np.meshgrid(x, y))[::-1])
 
     def sample(self, image: np.ndarray) -> np.ndarray:
-        """An ``image`` on the grid, as the picture shows it. A finer one is averaged, so that no pore is skipped."""
+        """The disc in an ``image`` on the grid, as the picture shows it. A finer one is averaged, to keep its pores."""
         positions = self._positions
+        seen = positions[:, np.isfinite(positions).all(axis=0)]
+        if seen.size == 0:
+            return np.full(positions.shape[1:], np.nan)
         steps = np.hypot(*np.diff(positions[:, ::16], axis=2))
-        factor = int(np.clip(np.median(steps), 1, min(image.shape)))
-        image = block_means(np.asarray(image, dtype=np.float32), factor)
-        return ndimage.map_coordinates(image, (positions + 0.5) / factor - 0.5, order=1, cval=np.nan)
+        factor = int(np.clip(np.median(np.nan_to_num(steps)), 1, min(image.shape)))
+        # Only the part in view is read, so that a close-up costs the same on a disc of any size.
+        low = np.clip(seen.min(axis=1) - 2 * factor, 0, np.subtract(image.shape, factor)).astype(int)
+        high = np.maximum(seen.max(axis=1) + 3 * factor, low + factor).astype(int)
+        window = tuple(map(slice, low, high))
+        part = np.where(self.grid.mu_image(*window) > 0, np.asarray(image[window], dtype=np.float32), np.nan)
+        places = np.nan_to_num((positions - low[:, None, None] + 0.5) / factor - 0.5, nan=-1)
+        return ndimage.map_coordinates(block_means(part, factor), places, order=1, cval=np.nan)
 
     def show(self, ax: Any, image: np.ndarray, **style: Any) -> Any:
-        """Draw an ``image`` on ``ax``, with its coordinates. ``style`` goes to `~matplotlib.axes.Axes.imshow`."""
+        """Draw the disc in an ``image`` on ``ax``, with its coordinates. ``style`` goes to ``imshow``."""
         picture = ax.imshow(self.sample(image), origin="lower", extent=self.extent, aspect=self.aspect, **style)
         ax.set_autoscale_on(False)
         self._label(ax)

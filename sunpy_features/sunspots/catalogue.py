@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar, Self
 
-import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.table import QTable
@@ -213,7 +212,7 @@ class SunspotGroups(Catalogue):
         """One group's lines in a table of vertices, as unit vectors."""
         rows = self._table(table)
         own = np.asarray(rows["id"] == group_id)
-        vectors = sphere.to_vectors(rows["lon"].to_value(u.deg)[own], rows["lat"].to_value(u.deg)[own])
+        vectors = sphere.vectors_of(rows)[own]
         return np.split(vectors, np.flatnonzero(np.diff(rows["line"][own])) + 1) if own.any() else []
 
     def _trace(self) -> list[np.ndarray]:

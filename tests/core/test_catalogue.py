@@ -148,7 +148,7 @@ def test_segmentation_keeps_the_wcs(found, smap):
 
 
 def test_displays(found, make_catalogue):
-    assert repr(found).startswith("3 features, <b>, 2020-03-05 12:00:00")
+    assert repr(found).startswith("3 regions, <b>, 2020-03-05 12:00:00")
     assert "<b>" not in found._repr_html_()
     assert repr(found[0]).startswith("<Region id=1, lon=")
     bare = make_catalogue(np.zeros((200, 200)), scale=0.03 * u.arcsec)

@@ -4,6 +4,8 @@ Points on the solar surface as unit vectors in the Stonyhurst frame, with the la
 A coordinate transform has a fixed cost of milliseconds, so the inner loops work on these vectors instead.
 """
 
+from typing import Any
+
 import astropy.units as u
 import numpy as np
 from astropy.coordinates import SkyCoord, UnitSphericalRepresentation
@@ -25,6 +27,7 @@ __all__ = [
     "to_lonlat",
     "to_vectors",
     "trace_sight_lines",
+    "vectors_of",
     "wrap_degrees",
 ]
 
@@ -33,6 +36,11 @@ def to_vectors(lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
     """Unit vectors for longitudes and latitudes in degrees."""
     lon, lat = np.radians(lon), np.radians(lat)
     return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+
+
+def vectors_of(table: Any) -> np.ndarray:
+    """Unit vectors for the ``lon`` and ``lat`` of a ``table``, a catalogue or a mapping of Quantities."""
+    return to_vectors(table["lon"].to_value(u.deg), table["lat"].to_value(u.deg))
 
 
 def to_lonlat(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -80,7 +80,7 @@ class Sightings:
     @cached_property
     def centers(self) -> np.ndarray:
         """Each row's centre, as a unit vector."""
-        return sphere.to_vectors(self.table["lon"].to_value(u.deg), self.table["lat"].to_value(u.deg))
+        return sphere.vectors_of(self.table)
 
     def text(self, name: str) -> np.ndarray:
         """

@@ -297,7 +297,7 @@ def test_selection_regions_and_plot(tracks):
     assert [region.area for region in long[0].regions] == list(long[0].history["area"])
     assert len(long.history) == long.frames.sum()
     assert [len(path) for path in long.plot(Figure().add_subplot()).get_segments()] == long.frames.tolist()
-    assert f"{len(long)} BrightPointTracks over 5 frames" in repr(long)
+    assert f"{len(long)} bright point tracks over 5 frames" in repr(long)
     assert len(long[0].plot(Figure().add_subplot()).get_segments()) == 1
     assert "<table" in long._repr_html_()
 
