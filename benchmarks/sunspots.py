@@ -21,7 +21,8 @@ from sunpy_features.sunspots import match_noaa, score_sunspot_groups
 from sunpy_features.sunspots.debrecen import Observation, read_observations
 from sunpy_features.sunspots.fitting import observed
 from sunpy_features.sunspots.fitting.classes import NEAR_HOURS
-from sunpy_features.sunspots.fitting.reports import Report, read_observer_reports, read_region_list, reports_near
+from sunpy_features.sunspots.fitting.reports import Report, read_observer_reports, reports_near
+from sunpy_features.sunspots.noaa.region_list import read_region_list
 
 METHODS = "combined", "cornernet", "rules"
 

@@ -1,16 +1,15 @@
 """
 The spot lists of the Debrecen Photoheliographic Data, with NOAA's classes, and the years that may be trained on.
 
-The lists give real layouts of sunspot groups, without pixels or polarities. They are read from a data folder that holds
-``debrecen/spots_YYYY.csv.gz`` and ``noaa/regions_1996_2026.csv``. Angles are in degrees, and areas in millionths of the
-hemisphere, corrected for foreshortening.
+The lists give real layouts of sunspot groups, without pixels or polarities. They are read from the data folder that
+:doc:`/sources` describes. Angles are in degrees, and areas in millionths of the hemisphere, corrected for
+foreshortening.
 
 References
 ----------
 Baranyi, Győri and Ludmány (2016), and Győri et al. (2017), as given by the notes that come with the lists.
 """
 
-import csv
 import datetime
 import string
 from collections.abc import Iterable
@@ -22,6 +21,7 @@ import numpy as np
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
+from sunpy_features.sunspots.noaa.region_list import read_region_list
 
 __all__ = [
     "TRAINING_YEARS",
@@ -140,7 +140,7 @@ def is_training_day(day: datetime.date) -> bool:
     return day.year in TRAINING_YEARS and not _SCORED_FROM <= day <= _SCORED_TO
 
 
-def read_noaa_regions(data: Path) -> dict[tuple[datetime.date, int], NoaaRegion]:
+def read_noaa_regions(data: Path, years: Iterable[int]) -> dict[tuple[datetime.date, int], NoaaRegion]:
     """
     Read NOAA's spotted regions, by the date of the summary and the region's number modulo 10,000.
 
@@ -148,18 +148,29 @@ def read_noaa_regions(data: Path) -> dict[tuple[datetime.date, int], NoaaRegion]
     ----------
     data : `pathlib.Path`
         The data folder.
+    years : iterable of `int`
+        Each is read with the next, whose first summary is of its last day.
     """
-    with (data / "noaa" / "regions_1996_2026.csv").open(encoding="utf-8-sig", newline="") as file:
-        return {
-            (datetime.date.fromisoformat(row["date"]), int(row["noaa_number"]) % 10_000): NoaaRegion(
-                row["mag_type_raw"].lower(),
-                row["z_class"].capitalize(),
-                float(row["area"]),
-                float(row["ll"]),
-                int(row["nn"]),
-            )
-            for row in csv.DictReader(file)
-        }
+    rows = read_region_list(data, sorted({year + step for year in years for step in (0, 1)}))
+    keys = zip(
+        rows["time"].datetime64.astype("datetime64[D]").tolist(), (rows["number"] % 10_000).tolist(), strict=True
+    )
+    columns = (np.asarray(rows[name]).tolist() for name in ("hale_class", "mcintosh", "area", "length", "spot_count"))
+    return dict(zip(keys, map(NoaaRegion, *columns), strict=True))
+
+
+def _read_rows(folder: Path, year: int) -> np.ndarray:
+    """A year's rows for spots, from Debrecen's own table or from a copy of those rows with commas and a heading."""
+    own, copy = folder / f"DPD{year}.txt", folder / f"spots_{year}.csv.gz"
+    path = own if own.exists() else copy
+    try:
+        if path == copy:
+            return np.loadtxt(path, _COLUMNS, delimiter=",", skiprows=1, encoding="utf-8-sig", ndmin=1)
+        # Its other rows are for days and groups.
+        spots = [line for line in path.read_text(encoding="utf-8-sig").splitlines() if line.startswith("s")]
+        return np.loadtxt(spots, _COLUMNS, ndmin=1)
+    except ValueError as error:
+        raise InputError(f"{path} is not a Debrecen spot list: {error}. Mend or remove that row.") from error
 
 
 def _disc_centre_latitude(rows: np.ndarray) -> float:
@@ -210,15 +221,11 @@ def read_observations(data: str | Path, years: Iterable[int]) -> list[Observatio
     years : iterable of `int`
         The years to read.
     """
-    data = Path(data)
-    regions = read_noaa_regions(data)
+    data, years = Path(data), list(years)
+    regions = read_noaa_regions(data, years)
     observations = []
     for year in years:
-        path = data / "debrecen" / f"spots_{year}.csv.gz"
-        try:
-            table = np.loadtxt(path, _COLUMNS, delimiter=",", skiprows=1, encoding="utf-8-sig", ndmin=1)
-        except ValueError as error:
-            raise InputError(f"{path} is not a Debrecen spot list: {error}. Mend or remove that row.") from error
+        table = _read_rows(data / "debrecen", year)
         # Counted as an offset from midnight, because some times end in 60 seconds.
         seconds = 3600 * table["hour"] + 60 * table["minute"] + table["second"]
         for rows in _split(table, (100 * table["month"] + table["day"]) * 100_000 + seconds):

@@ -1,5 +1,6 @@
 import datetime
 import gzip
+import tarfile
 
 import numpy as np
 import pytest
@@ -24,7 +25,7 @@ REGIONS = """date,noaa_number,location,lo,area,z_class,ll,nn,mag_type_raw,mag_ty
 
 
 def folder_with(tmp_path, rows):
-    (tmp_path / "debrecen").mkdir()
+    (tmp_path / "debrecen").mkdir(parents=True)
     (tmp_path / "noaa").mkdir()
     (tmp_path / "debrecen" / "spots_2012.csv.gz").write_bytes(gzip.compress(rows.encode()))
     (tmp_path / "noaa" / "regions_1996_2026.csv").write_text(REGIONS, encoding="utf-8")
@@ -44,6 +45,32 @@ def test_shared_areas_letters_and_the_next_days_class(tmp_path):
     assert lon[0] == pytest.approx(20.37, abs=0.01)
     assert group.noaa == ("beta-gamma", "Dao", 70, 7, 4)
     assert (lettered.lettered, lettered.number, lettered.noaa) == (True, 11400, None)
+
+
+def test_debrecens_and_noaas_own_files_give_the_same(tmp_path):
+    copied = folder_with(tmp_path / "copied", ROWS)
+    own = folder_with(tmp_path / "own", "")
+    for path in list(own.rglob("*.*")):
+        path.unlink()
+    lines = [
+        "d 2012 03 01 10 59 60 DEBR            33   208    17   104 2455987.95833 -21.67  -7.22",
+        "g 2012 03 01 10 59 60 11400           33   206    17   103  10.00 100.00  20.00 300.00 0.4000",
+        "g 2012 03 01 10 59 60 11401            0     0     0     0 999999 999999 999999 999999 999999",
+    ]
+    widths = 1, 4, 2, 2, 2, 2, 2, -6, 5, 5, 5, 5, 5, 6, 6, 6, 6, 6  # as Debrecen's DPDformat.txt gives them
+    for row in ROWS.splitlines()[1:]:
+        lines.append(" ".join("%*s" % cell for cell in zip(widths, row.split(","), strict=True)))  # noqa: UP031
+    (own / "debrecen" / "DPD2012.txt").write_text("\r\n".join(lines))
+    for year, rows in ((2012, "1400 N10W27   100  0070 Dao  07   04 Beta-Gamma"), (2013, "None")):
+        summary = tmp_path / f"{year}0302SRS.txt"
+        summary.write_text(f"SRS Number 62 Issued at 0030Z on 02 Mar {year}\nNN Mag Type\n{rows}\nIA. Plages\n")
+        with tarfile.open(own / "noaa" / f"{year}_SRS.tar.gz", "w:gz") as archive:
+            archive.add(summary, summary.name)
+
+    (expected,), (found,) = (debrecen.read_observations(folder, [2012]) for folder in (copied, own))
+    assert found[:2] == expected[:2]
+    np.testing.assert_equal(list(map(vars, found.groups)), list(map(vars, expected.groups)))
+    assert found.groups[0].noaa.mcintosh == "Dao"
 
 
 def test_a_broken_row_is_named(tmp_path):

@@ -12,9 +12,10 @@ from sunpy_features.sunspots.fitting.grouping import fit_grouping
 from sunpy_features.sunspots.fitting.optimise import save_model
 from sunpy_features.sunspots.fitting.plage import fit_plage
 from sunpy_features.sunspots.fitting.priors import fit_priors
-from sunpy_features.sunspots.fitting.reports import read_observer_reports, read_region_list
+from sunpy_features.sunspots.fitting.reports import read_observer_reports
 from sunpy_features.sunspots.fitting.score import fit_score
 from sunpy_features.sunspots.models import Model
+from sunpy_features.sunspots.noaa.region_list import read_region_list
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_continuum, prepare_pair
 
 _SEED = 0

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from sunpy_features.sunspots.debrecen import Group, read_noaa_regions, training_observations
+from sunpy_features.sunspots.debrecen import TRAINING_YEARS, Group, read_noaa_regions, training_observations
 from sunpy_features.sunspots.simulate.layout import Layout, are_apart, lay_out, leading_sign
 from sunpy_features.sunspots.simulate.real import list_spots, polarities_for_report
 
@@ -65,7 +65,7 @@ def read_complexes(data: Path) -> list[Complex]:
     data : `pathlib.Path`
         The data folder.
     """
-    regions, complexes = read_noaa_regions(data), []
+    regions, complexes = read_noaa_regions(data, TRAINING_YEARS), []
     for observation in training_observations(data):
         groups = [group for group in observation.groups if group.noaa or np.ptp(group.lon) < _LONGEST_UNNUMBERED]
         if not any(group.noaa for group in groups):  # the summary may be missing

@@ -96,7 +96,7 @@ def shipped_sources(data: Path, discs: int, seed: int, progress: bool) -> list[S
         As in `~sunpy_features.sunspots.train_sunspot_network`.
     """
     names = "sunspots/hmi_pairs", "sunspots/hmi_continuum_only", "noaa/2014_SRS.tar.gz", "debrecen"
-    needed = [data / name for name in (*names, "noaa/regions_1996_2026.csv")]
+    needed = [data / name for name in names]
     if missing := [str(path) for path in needed if not path.exists()]:
         raise InputError(f"The observations lack {', '.join(missing)}. To train on your own pairs, pass `folder`.")
     pairs, summaries = _find_pairs(needed[0]), read_srs(needed[2])

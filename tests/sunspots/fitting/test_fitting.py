@@ -9,9 +9,10 @@ from sunpy_features.sunspots import debrecen, models, read_srs
 from sunpy_features.sunspots.fitting import observed, optimise
 from sunpy_features.sunspots.fitting.layouts import list_layouts
 from sunpy_features.sunspots.fitting.optimise import Cases, fit_model
-from sunpy_features.sunspots.fitting.reports import read_observer_reports, read_region_list, reports_near
+from sunpy_features.sunspots.fitting.reports import read_observer_reports, reports_near
 from sunpy_features.sunspots.methods.priors import group_layouts
 from sunpy_features.sunspots.methods.rules import find_groups
+from sunpy_features.sunspots.noaa.region_list import read_region_list
 from sunpy_features.sunspots.prepare.pair import prepare_continuum, prepare_pair
 
 RNG = np.random.default_rng(0)
