@@ -15,7 +15,7 @@ from sunpy_features.batch.parts import make_part
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.options import check_options
-from sunpy_features.inputs.files import FileFrame, explain, load_map
+from sunpy_features.inputs.files import FileFrame, explain
 
 #: One image, or a continuum and its magnetogram.
 Job = tuple[Path | FileFrame, ...]
@@ -90,8 +90,7 @@ def run_job(job: Job, kind: str, options: dict[str, Any], suffix: str, extras: t
         The files to make of the frame.
     """
     try:
-        images = map(load_map, job)
-        found = _detector(kind)(*images, **options)
+        found = _detector(kind)(*job, **options)
         found.meta["files"] = [str(image) for image in job]
         makers = {"overlay": _overlay, "mask": _mask}
         return Outcome(make_part(found, suffix), tuple(makers[name](found) for name in extras))

@@ -12,8 +12,9 @@ from sunpy_features.core.geometry import outline, sphere
 from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.core.measure import place
 from sunpy_features.inputs.content import unit_of
-from sunpy_features.inputs.files import load_map
+from sunpy_features.inputs.files import read_source
 from sunpy_features.inputs.frame import keywords_of
+from sunpy_features.inputs.keywords import has_pixel_scale
 from sunpy_features.inputs.observables import read_values
 
 __all__ = ["measure_on"]
@@ -61,8 +62,8 @@ def measure_on(grid: Grid, footprints: Footprints, image: Any) -> dict[str, Any]
 
 def _read(image: Any, grid: Grid) -> tuple[np.ndarray, u.UnitBase, Grid]:
     """An image's pixels, unit and geometry. An array lies on the features' own grid."""
-    image = load_map(image)
-    if not isinstance(image, np.ndarray):
+    image = read_source(image)
+    if not isinstance(image, np.ndarray) or has_pixel_scale(keywords_of(image)):
         frame, unit = read_values(image)
         return frame.data, unit, frame.grid
     if image.shape != grid.shape:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 import astropy.units as u
@@ -108,7 +109,12 @@ def segment_name(file_name: str, header: Header) -> str | None:
 
 def unit_of(header: Header) -> u.UnitBase:
     """The pixels' unit; dimensionless if the header names none. A flux density is given in multiples of gauss."""
-    unit = parse_unit(str(header.get("bunit", "")))
+    return _pixel_unit(str(header.get("bunit", "")))
+
+
+@lru_cache(maxsize=256)
+def _pixel_unit(name: str) -> u.UnitBase:
+    unit = parse_unit(name)
     if isinstance(unit, u.UnrecognizedUnit):
         return u.one
     # Mx/cm² is the same number as gauss, though astropy won't convert it.

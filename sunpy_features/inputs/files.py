@@ -20,7 +20,7 @@ from sunpy_features.inputs.frame import check_size
 from sunpy_features.inputs.header import readable_header
 from sunpy_features.inputs.keywords import Header, has_pixel_scale, is_from, parse_unit
 
-__all__ = ["FileFrame", "ImageFile", "Pixels", "explain", "find_images", "load_image", "load_map", "to_image"]
+__all__ = ["FileFrame", "ImageFile", "Pixels", "explain", "find_images", "load_image", "read_source", "to_pixels"]
 
 
 def find_images(
@@ -93,9 +93,9 @@ def _images_in(top: Path, endings: tuple[str, ...]) -> list[Path]:
 
 
 class Pixels(np.ndarray):
-    """An image with no pixel scale. Its ``meta`` has what its file did say, such as its date and its unit."""
+    """An image from a file. Its ``meta`` has what the file said, such as its date and its unit."""
 
-    meta: Header | None = None
+    meta: Header
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         """Arithmetic gives plain arrays, as the header may no longer be true of them."""
@@ -112,7 +112,7 @@ class FileFrame(NamedTuple):
     def load(self) -> Any:
         """Read it, as a Map or, if it has no pixel scale, as an array."""
         with open_images(self.path) as images:
-            return to_image(images[self.number or 0])
+            return _to_image(images[self.number or 0])
 
     def __str__(self) -> str:
         return str(self.path) if self.number is None else f"{self.path}[{self.number}]"
@@ -130,11 +130,11 @@ class ImageFile(Sequence[Any]):
     def __getitem__(self, item: Any) -> Any:
         numbers = range(self._count)[item]
         with open_images(self.path) as images:
-            return to_image(images[numbers]) if isinstance(numbers, int) else [to_image(images[n]) for n in numbers]
+            return _to_image(images[numbers]) if isinstance(numbers, int) else [_to_image(images[n]) for n in numbers]
 
     def __iter__(self) -> Iterator[Any]:
         with open_images(self.path) as images:
-            yield from map(to_image, images)
+            yield from map(_to_image, images)
 
     def __repr__(self) -> str:
         return f"<{self._count} frames in {self.path}>"
@@ -157,34 +157,42 @@ def load_image(path: str | os.PathLike[str]) -> Any:
     """
     path = Path(path).expanduser()
     with open_images(path) as images:
-        return to_image(images[0]) if len(images) == 1 else ImageFile(path.absolute(), len(images))
+        return _to_image(images[0]) if len(images) == 1 else ImageFile(path.absolute(), len(images))
 
 
-def load_map(source: Any) -> Any:
-    """Read ``source`` if it is a path or a `FileFrame`, and pass anything else through."""
-    if isinstance(source, FileFrame):
-        return source.load()
-    return load_image(source) if isinstance(source, str | os.PathLike) else source
+def read_source(source: Any) -> Any:
+    """Read ``source`` if it is a path or a `FileFrame`, and pass anything else through. No time is spent on a Map."""
+    if not isinstance(source, str | os.PathLike | FileFrame):
+        return source
+    path, number = source if isinstance(source, FileFrame) else (Path(source).expanduser(), None)
+    with open_images(path) as images:
+        return ImageFile(path, len(images)) if number is None and len(images) > 1 else to_pixels(images[number or 0])
 
 
-def to_image(stored: StoredImage) -> Any:
-    """Read an image of an open file, as a Map if it has a pixel scale."""
+def to_pixels(stored: StoredImage) -> Pixels:
+    """Read an image of an open file."""
     check_size(stored.shape)
     header = readable_header(stored.header(), stored.shape)
+    pixels = np.asarray(stored.read()).view(Pixels)
+    pixels.meta = header
+    return pixels
+
+
+def _to_image(stored: StoredImage) -> Any:
+    """Read an image of an open file, as a Map if it has a pixel scale."""
+    pixels = to_pixels(stored)
+    header, settings = pixels.meta, {}
     if not has_pixel_scale(header):
-        pixels = np.asarray(stored.read()).view(Pixels)
-        pixels.meta = header
         return pixels
     if "bunit" in header and str(header.get("instrume")).startswith("HMI"):
         unit = parse_unit(str(header["bunit"]))  # sunpy's class raises for a unit that astropy doesn't know
         if not _is_standard(str(header["bunit"])):
             header |= {"bunit": str(unit) if _is_standard(str(unit)) else "", "oldbunit": header["bunit"]}
-    data, settings = stored.read(), {}
-    if data.dtype == np.uint8 and is_from(header, "MDI"):
+    if pixels.dtype == np.uint8 and is_from(header, "MDI"):
         settings = {"norm": Normalize()}  # without one, sunpy 7.0 raises for Helioviewer's MDI magnetograms
     # sunpy warns of units that are read here, and overflows in choosing colours for a field in bytes.
     with warnings.catch_warnings(action="ignore", category=SunpyMetadataWarning), np.errstate(over="ignore"):
-        return sunpy.map.Map(data, header, plot_settings=settings)
+        return sunpy.map.Map(np.asarray(pixels), header, plot_settings=settings)
 
 
 def _is_standard(unit: str) -> bool:

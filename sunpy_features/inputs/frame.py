@@ -17,7 +17,17 @@ from sunpy_features.inputs.header import grid_from_header
 from sunpy_features.inputs.keywords import Header, plain_keywords
 from sunpy_features.inputs.planes import cube_header
 
-__all__ = ["MAX_PIXELS", "Frame", "as_frame", "check_size", "fits_wcs", "grid_of", "keywords_of", "refuse_mosaic"]
+__all__ = [
+    "MAX_PIXELS",
+    "Frame",
+    "as_frame",
+    "check_size",
+    "fits_wcs",
+    "grid_of",
+    "keywords_of",
+    "pixels_of",
+    "refuse_mosaic",
+]
 
 #: The largest image that is accepted.
 MAX_PIXELS = 20_000**2
@@ -50,10 +60,15 @@ def as_frame(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     if isinstance(source, Frame):
         return source
     refuse_mosaic(source)
-    pixels = source.data if _has_wcs(source) else source
+    pixels = pixels_of(source)
     _check_pixels(pixels, source)
     grid = grid_of(source, scale)
     return Frame(_read_pixels(pixels, getattr(source, "mask", None), keywords_of(source)), grid)
+
+
+def pixels_of(source: Any) -> Any:
+    """An input's array, as it was given."""
+    return source.data if _has_wcs(source) else source
 
 
 def _has_wcs(source: Any) -> bool:

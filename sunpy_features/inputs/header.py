@@ -25,7 +25,7 @@ from sunpy_features.inputs.keywords import (
 )
 from sunpy_features.inputs.observer import OBSERVER_KEYS, settle_observer
 from sunpy_features.inputs.planes import plane_header
-from sunpy_features.inputs.times import NOMINAL_DATE, header_time, settle_dates
+from sunpy_features.inputs.times import NOMINAL_DATE, has_date, settle_dates
 
 __all__ = ["grid_from_header", "is_nominal", "readable_header"]
 
@@ -70,7 +70,7 @@ def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...], scale: u.Q
     header = plain_keywords(meta)
     _check_roll(header)
     header = {key: value for key, value in readable_header(header, shape).items() if not _VALUE_KEYS.fullmatch(key)}
-    if header_time(header) is None or "date" in assumptions(header):
+    if not has_date(header) or "date" in assumptions(header):
         # A Carrington longitude means nothing without its date.
         header = {key: value for key, value in header.items() if key not in OBSERVER_KEYS - {"dsun_obs"}}
         header = assuming(_NOMINAL_VIEW | header, "date")

@@ -10,8 +10,8 @@ from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.core.images import lattice
 from sunpy_features.inputs.calibration import LEAST_SAMPLED_MU, bytes_to_gauss, to_gauss
 from sunpy_features.inputs.content import FIELD, INTENSITY, LINE_OF_SIGHT, MASK, UNSIGNED, Content, content_of, unit_of
-from sunpy_features.inputs.files import load_map
-from sunpy_features.inputs.frame import Frame, as_frame, keywords_of
+from sunpy_features.inputs.files import read_source
+from sunpy_features.inputs.frame import Frame, as_frame, keywords_of, pixels_of
 from sunpy_features.inputs.keywords import Header, is_from, patch_number
 from sunpy_features.inputs.limb import Limb, find_limb, fit_to_limb
 
@@ -61,7 +61,7 @@ def read_intensity(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     """
     if isinstance(source, Frame):
         return source
-    source = load_map(source)
+    source = read_source(source)
     content = content_of(keywords_of(source))
     if content.kind in (None, "intensity"):
         frame = as_frame(source, scale=scale)
@@ -91,7 +91,7 @@ def _closeup_content(data: np.ndarray) -> Content:
 
 def read_values(source: Any) -> tuple[Frame, u.UnitBase]:
     """Read a Map, an NDCube or a file of any observable, with its unit. A field comes in gauss."""
-    source = load_map(source)
+    source = read_source(source)
     frame, header = as_frame(source), keywords_of(source)
     unit = unit_of(header)
     if _is_picture(source, frame, header):
@@ -112,7 +112,7 @@ def read_observable(source: Any, role: str) -> Observable:
     role : `str`
         What to call the input in an error.
     """
-    source = load_map(source)
+    source = read_source(source)
     frame, header = as_frame(source), keywords_of(source)
     if not frame.grid.dated:
         raise InputError(f"The {role} has no date, so it can't be placed on the Sun. Set DATE-OBS in its header.")
@@ -148,7 +148,7 @@ def read_observable(source: Any, role: str) -> Observable:
 
 def _is_picture(source: Any, frame: Frame, header: Header) -> bool:
     """Whether the pixels are bytes, or were: Helioviewer's keywords outlast a rotation, and also a calibration."""
-    if source.data.dtype == np.uint8:
+    if pixels_of(source).dtype == np.uint8:
         return True
     is_helioviewer = "hv_jp2gen_version" in header or "hv_source_program" in header
     return is_helioviewer and not np.mean(frame.data[lattice(frame.data.shape)] < -1) > _LEAST_MINORITY

@@ -18,7 +18,7 @@ from sunpy.map import GenericMap, MapSequence
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.images import lattice
 from sunpy_features.inputs.content import Content, content_of
-from sunpy_features.inputs.files import FileFrame, ImageFile, explain, find_images, load_map, to_image
+from sunpy_features.inputs.files import FileFrame, ImageFile, explain, find_images, to_pixels
 from sunpy_features.inputs.formats import cube_planes, open_images
 from sunpy_features.inputs.frame import Frame, grid_of, refuse_mosaic
 from sunpy_features.inputs.keywords import plain_keywords
@@ -217,10 +217,10 @@ def _images(series: Any, sort: bool, scale: u.Quantity | None) -> Iterator[Any]:
         if all(isinstance(item, FileFrame) for item in series):
             for path, frames in groupby(series, key=lambda frame: frame.path):
                 with open_images(path) as images:
-                    yield from (to_image(images[frame.number or 0]) for frame in frames)
+                    yield from (to_pixels(images[frame.number or 0]) for frame in frames)
             return
     for item in series:
-        yield from map(load_map, _unread_frames(item))
+        yield from _unread_frames(item)
 
 
 def _unread_frames(item: Any) -> list[Any]:

@@ -11,7 +11,16 @@ from sunpy.time import is_time, parse_time
 from sunpy_features.core.geometry.grid import assumptions
 from sunpy_features.inputs.keywords import Header, assuming, source_class
 
-__all__ = ["NOMINAL_DATE", "at_time", "header_time", "is_whole", "settle_dates", "time_on_axis", "without_dates"]
+__all__ = [
+    "NOMINAL_DATE",
+    "at_time",
+    "has_date",
+    "header_time",
+    "is_whole",
+    "settle_dates",
+    "time_on_axis",
+    "without_dates",
+]
 
 #: What stands in for the date of an image that has none.
 NOMINAL_DATE = "2000-01-01T12:00:00"
@@ -34,6 +43,11 @@ _LEAST_SINCE_MIDNIGHT = 1 * u.hour  # an axis that starts sooner is likelier to 
 def is_whole(stamp: str) -> bool:
     """Whether a date has its time of day."""
     return bool(re.search(r":|\dT\d", stamp))
+
+
+def has_date(header: Header) -> bool:
+    """Whether a header from `settle_dates` has a date. It is far quicker than to parse one."""
+    return any(key in header for key in _READ_BY_SUNPY)
 
 
 def without_dates(header: Header) -> Header:

@@ -35,7 +35,7 @@ _BACKGROUND_DEGREES = 5  # wider than all but the largest spots
 _BINS, _FULL_BIN, _LEAST_QUIET = 30, 400, 25  # samples past a full bin's add nothing to its weight
 _MOST_DEGREE, _MU_PER_DEGREE, _LEAST_MU_SPAN = 5, 0.17, 0.01
 _TABLE_STEPS = 4096
-_BLOCK = 2**17  # pixels that stay in the processor's cache
+_BLOCK = 2**16  # pixels that stay in the processor's cache
 
 
 def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
@@ -79,18 +79,20 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
     rows, columns = (
         np.minimum(np.arange(n) // where[0].step, m - 1) for n, m in zip(data.shape, gain.shape, strict=True)
     )
-    gain = gain[:, columns]
+    gain = gain.take(columns, axis=1)  # indexing would store it by columns, and rows would be slow to fetch
 
-    steps = np.linspace(0, 1, _TABLE_STEPS)
-    table = np.where(steps > LEAST_MU, 1 / np.maximum(law(steps), 1e-30), np.nan).astype(np.float32)
+    table_mu = np.linspace(0, 1, _TABLE_STEPS)
+    table = np.where(table_mu > LEAST_MU, 1 / np.maximum(law(table_mu), 1e-30), np.nan).astype(np.float32)
     flat = np.empty(data.shape, dtype=np.float32)
     height = max(1, _BLOCK // data.shape[1])
     for top in range(0, len(flat), height):
         block = slice(top, top + height)
-        out = table.take((grid.mu_image(block) * (_TABLE_STEPS - 1)).astype(np.intp), out=flat[block], mode="clip")
+        steps = grid.mu_image(block)
+        steps *= _TABLE_STEPS - 1
+        out = table.take(steps.astype(np.intp), out=flat[block], mode="clip")
         out *= data[block]
         out *= gain[rows[block]]
-        np.minimum(out, _BRIGHTEST, out=out)
+        np.clip(out, 0, _BRIGHTEST, out=out)
         out[out < _BLACK] = np.nan
     return flat
 

@@ -14,7 +14,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.inputs.content import Content, content_of
-from sunpy_features.inputs.files import FileFrame, load_map
+from sunpy_features.inputs.files import FileFrame
 from sunpy_features.inputs.formats import JPEG_2000, open_images
 from sunpy_features.inputs.frame import grid_of, keywords_of
 from sunpy_features.inputs.header import grid_from_header
@@ -23,7 +23,7 @@ from sunpy_features.inputs.observables import read_observable
 from sunpy_features.inputs.series import fingerprint, survey_files
 from sunpy_features.sunspots.prepare.register import MAX_GAP
 
-__all__ = ["Exposure", "Plan", "choose_field", "describe", "load_map", "pair_up", "plan_pairs"]
+__all__ = ["Exposure", "Plan", "choose_field", "describe", "pair_up", "plan_pairs"]
 
 _MAX_GAP = np.timedelta64(int(MAX_GAP.to_value(u.ms)), "ms")
 _SAME_TIME = np.timedelta64(1, "s")  # archives round one exposure's time differently
@@ -54,7 +54,7 @@ class Exposure(NamedTuple):
 class Plan(NamedTuple):
     """The pairs in a set of files, and the files that are in none."""
 
-    #: A continuum and its magnetogram, or a continuum alone. Each is a path, or a frame of a cube; see `load_map`.
+    #: A continuum and its magnetogram, or a continuum alone. Each is a path, or a frame of a cube.
     jobs: list[tuple[Any, ...]]
     failed: dict[Path, str]
     #: Magnetograms that were not needed, other observables, and second copies of an observation.
@@ -190,7 +190,7 @@ def _exposures(path: Path) -> list[Exposure] | Content:
     sources = [path] if len(headers) == 1 else [FileFrame(path, number) for number in range(len(headers))]
     found = [_exposure(*each, grid_from_header(each[1], shape)) for each in zip(sources, headers, strict=True)]
     if content.kind is None:
-        content = read_observable(load_map(sources[0]), "image").content._replace(component=None)
+        content = read_observable(sources[0], "image").content._replace(component=None)
     return [each._replace(content=content) if each.content.kind is None else each for each in found]
 
 

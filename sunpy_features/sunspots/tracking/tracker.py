@@ -19,7 +19,7 @@ from sunpy_features.sunspots.classify import classify_sunspot_groups, detect_sun
 from sunpy_features.sunspots.frame_tables import in_view, time_column, utc_times
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.summaries import read_srs
-from sunpy_features.sunspots.prepare.plan import choose_field, describe, load_map, pair_up
+from sunpy_features.sunspots.prepare.plan import choose_field, describe, pair_up
 from sunpy_features.sunspots.prepare.register import MAX_GAP
 from sunpy_features.sunspots.tracking import links
 from sunpy_features.sunspots.tracking.sightings import Sightings, sightings_of
@@ -104,7 +104,7 @@ def _detect(continua: list[Any], options: dict[str, Any]) -> Iterator[SunspotGro
         raise InputError(f"White light alone takes no `{needs_field[0]}`. Drop it, or give magnetograms.")
     for light in [describe(item) for item in continua]:
         try:
-            yield detect_sunspot_groups(load_map(light.source), **options)
+            yield detect_sunspot_groups(light.source, **options)
         except InputError as error:
             raise InputError(f"The image of {light.time}: {error}") from error
 
@@ -118,7 +118,7 @@ def _classify(
             unpaired.append(str(light.time))
             continue
         try:
-            yield classify_sunspot_groups(load_map(light.source), load_map(choose_field(nearest).source), **options)
+            yield classify_sunspot_groups(light.source, choose_field(nearest).source, **options)
         except InputError as error:
             raise InputError(f"The pair of {light.time}: {error}") from error
 

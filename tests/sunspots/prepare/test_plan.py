@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from astropy.io import fits
 
-from sunpy_features.inputs.files import find_images, load_map
+from sunpy_features.inputs.files import find_images
 from sunpy_features.sunspots.prepare.plan import plan_pairs
 
 AXES = {"CTYPE1": "HPLN-TAN", "CTYPE2": "HPLT-TAN", "CUNIT1": "arcsec", "CUNIT2": "arcsec", "CDELT1": 5.0}
@@ -68,7 +68,7 @@ def test_cubes_pair_frame_by_frame(tmp_path):
         write(tmp_path / name, data=np.ones((3, 10, 10)), BUNIT=unit, **axis)
     plan = plan_pairs(find_images(tmp_path))
     assert [[frame.number for frame in job] for job in plan.jobs] == [[0, 0], [1, 1], [2, 2]]
-    assert load_map(plan.jobs[2][1]).date.isot == "2014-01-01T00:24:00.000"
+    assert plan.jobs[2][1].load().date.isot == "2014-01-01T00:24:00.000"
 
 
 def test_other_observables_alone_are_failures(tmp_path):
