@@ -15,6 +15,7 @@ from sunpy_features.core.region import Region
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.mbp.measure import PIXEL_VALUES, measure_bright_points
 from sunpy_features.mbp.outlines import split_at_saddles
+from sunpy_features.mbp.prepare.frame import LIMB_MU
 from sunpy_features.mbp.prepare.resampling import CELL_KM
 
 __all__ = ["BrightPoint", "BrightPoints"]
@@ -22,6 +23,7 @@ __all__ = ["BrightPoint", "BrightPoints"]
 # The least dip between two points of a chain, in standard deviations of the granulation: about 2% of the intensity,
 # and several times the noise of a restored frame.
 LEAST_DIP = 0.2
+AREA_CELL_KM = 1500  # Away from the limb, foreshortening changes by under 1% across this.
 FRAME_NOTES = {
     "low_resolution": "The image is too soft to count bright points on.",
     "near_limb": "The image lies too near the limb to count bright points on.",
@@ -111,11 +113,16 @@ class BrightPoints(Catalogue):
         """The area of `searched` on the surface, corrected for foreshortening."""
         if "searched_area_km2" in self.meta:  # The tracker keeps this, and drops the mask.
             return (self.meta["searched_area_km2"] * u.km**2).to(u.Mm**2)
-        # A pixel's area changes little across a cell, so one pixel stands for each.
-        step = max(1, round(CELL_KM / max(self.grid.km_per_pixel)))
+        # A pixel's area changes little across a cell, so the middle one stands for each.
+        foreshortened = self.grid.locate(*np.meshgrid(*([0, n - 1] for n in self.grid.shape[::-1]))).mu.min() < LIMB_MU
+        step = max(1, round((CELL_KM if foreshortened else AREA_CELL_KM) / max(self.grid.km_per_pixel)))
         rows, columns = (np.arange(0, n, step) for n in self.grid.shape)
-        counts = np.add.reduceat(np.add.reduceat(self._searched, columns, axis=1, dtype=np.int32), rows)
-        y, x = (index * step + (step - 1) / 2 for index in np.nonzero(counts))
+        by_rows = np.stack([self._searched[top : top + step].sum(axis=0, dtype=np.int32) for top in rows])
+        counts = np.add.reduceat(by_rows, columns, axis=1)
+        y, x = (
+            (index * step + np.minimum((index + 1) * step, length) - 1) / 2
+            for index, length in zip(np.nonzero(counts), self.grid.shape, strict=True)
+        )
         return (counts[counts > 0] @ self.grid.pixel_area(x, y, self.grid.locate(x, y)) * u.km**2).to(u.Mm**2)
 
     @property

@@ -102,8 +102,11 @@ def _catalogue(
     shape = frame.grid.shape
     places = np.ravel_multi_index((features.y + margins[0][0], features.x + margins[1][0]), shape)
     features = Footprints(places, features.offsets, shape)
-    observed = Frame(np.pad(photosphere.data, margins, constant_values=np.nan), frame.grid)
 
+    def padded(layer: np.ndarray, fill: float = 0) -> np.ndarray:
+        return np.pad(layer, margins, constant_values=fill) if np.any(margins) else layer
+
+    observed = Frame(padded(photosphere.data, np.nan), frame.grid)
     columns = measure_bright_points(observed, features, pixels, prepared.resolution_km)
     columns["flags"] |= int(prepared.flags & (Flag.LOW_RESOLUTION | Flag.DOUBTFUL_SCALE))
     meta = meta | {
@@ -111,8 +114,8 @@ def _catalogue(
         "scale_factor": prepared.scale_factor,
         "flags": [str(flag) for flag in prepared.flags],
     }
-    layers = {"searched": np.pad(photosphere.pixels[1], margins)}
+    layers = {"searched": padded(photosphere.pixels[1])}
     if scores is not None:
-        layers["probability"] = np.pad(scores, margins)
+        layers["probability"] = padded(scores)
     tables = {"pixels": QTable({"id": features.owner + 1, "pixel": places, **pixels}, copy=False)}
     return BrightPoints(frame.grid, features, columns, meta, frame.data, layers=layers, tables=tables)

@@ -131,14 +131,13 @@ def _above_half_height(image: np.ndarray, pixels: np.ndarray, km: np.ndarray, st
 
 
 def _neighbours(pixels: np.ndarray, starts: np.ndarray, shape: tuple[int, ...], steps: np.ndarray) -> np.ndarray:
-    """Where each step ``(dy, dx)`` leads from some places in a list of flat pixels. None leaves the list."""
+    """Where each step ``(dy, dx)`` leads from some places in a sorted list of flat pixels. None leaves the list."""
+    # In wider rows, no step wraps round from one side of the frame to the other.
     margin = np.abs(steps).max()
-    width = shape[1] + margin
-    places = pixels + (pixels // shape[1] + width + 1) * margin
-    numbers = np.zeros((shape[0] + 2 * margin + 1) * width, np.int32)
-    numbers[places] = np.arange(1, len(pixels) + 1)
-    found = numbers.take(places[starts, None] + steps @ (width, 1))
-    return np.where(found, found - 1, starts[:, None])
+    places = pixels + pixels // shape[1] * margin
+    sought = places[starts] + (steps @ (shape[1] + margin, 1))[:, None]
+    found = np.searchsorted(places, sought)
+    return np.where(places.take(found, mode="clip") == sought, found, starts).T
 
 
 def _climb(pixels: np.ndarray, heights: np.ndarray, shape: tuple[int, ...], stride: np.ndarray) -> np.ndarray:

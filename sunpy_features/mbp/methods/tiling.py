@@ -54,7 +54,7 @@ def score_in_tiles(
 
 def _brightest_place(image: np.ndarray) -> tuple[int, int]:
     """Where a small square is brightest. The square settles the tie between saturated pixels."""
-    rows, columns = np.nonzero(image > image.max() - ANCHOR_RANGE)
+    rows, columns = divmod(np.flatnonzero(image > image.max() - ANCHOR_RANGE), image.shape[1])
     dy, dx = np.mgrid[-3:4, -3:4].reshape(2, -1, 1)
     around = image[np.clip(rows + dy, 0, image.shape[0] - 1), np.clip(columns + dx, 0, image.shape[1] - 1)]
     best = around.sum(axis=0).argmax()

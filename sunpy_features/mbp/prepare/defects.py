@@ -9,6 +9,7 @@ from scipy import ndimage
 from sunpy_features.core.images import long_runs, smooth_over_gaps
 
 __all__ = [
+    "STRIP_ROWS",
     "blank_margins",
     "clipped_std",
     "fill_gaps",
@@ -16,7 +17,7 @@ __all__ = [
 ]
 
 FLAT_RUN_KM = 1000  # Granulation is never constant over a granule's width, even in 8 bits.
-STRIP_ROWS = 256  # Searching this many rows at a time bounds the memory.
+STRIP_ROWS = 128  # Working on this many rows at a time bounds the memory.
 # The rest are judgements, which the tests hold to simulated frames with known defects.
 OUTLIER = 4  # in robust standard deviations
 DARK_FILL_PERCENTILE = 35  # A fill value below this percentile of the image is a dark one.
@@ -115,10 +116,10 @@ def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     pixels = _sample(data)
     least = max(SPIKE_SHARPNESS * usual, mad_std(pixels, ignore_nan=True) if np.isfinite(pixels).any() else 0)
     found = [
-        np.argwhere(_sharpness(data, top, STRIP_ROWS) > least) + np.array([top, 0])
+        np.flatnonzero(_sharpness(data, top, STRIP_ROWS) > least) + top * data.shape[1]
         for top in range(0, len(data), STRIP_ROWS)
     ]
-    rows, columns = np.concatenate(found).T
+    rows, columns = divmod(np.concatenate(found), data.shape[1])
     dy, dx = np.mgrid[-2:3, -2:3].reshape(2, -1)
     ring = np.maximum(abs(dy), abs(dx))
 
@@ -135,17 +136,28 @@ def _spikes(data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[is_spike], columns[is_spike]
 
 
-def fill_gaps(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fill_gaps(image: np.ndarray) -> np.ndarray:
     """
-    Interpolate over gaps of NaN up to four pixels wide, and fade wider ones to zero. Also return the wider ones.
+    Interpolate over gaps of NaN up to four pixels wide and fade wider ones to zero, in place. Return the wider ones.
 
     Parameters
     ----------
     image : `numpy.ndarray`
         Normalised, so that zero is its mean.
     """
-    missing = np.isnan(image)
-    if not missing.any():
-        return image, missing
-    smooth = smooth_over_gaps(image, ~missing, partial(ndimage.gaussian_filter, sigma=GAP_SMOOTHING, radius=2), 1e-20)
-    return np.where(missing, smooth, image), ndimage.grey_opening(missing, size=WIDE_GAP, mode="nearest")
+    missing, wide = np.isnan(image), np.zeros(image.shape, bool)
+    blur = partial(ndimage.gaussian_filter, sigma=GAP_SMOOTHING, radius=WIDE_GAP // 2)
+    for top in range(0, len(image), STRIP_ROWS):
+        if not missing[top : top + STRIP_ROWS].any():
+            continue
+        # Only the rows and columns near a gap are filtered, so a few spikes cost little in a large frame.
+        first = max(0, top - WIDE_GAP)
+        strip = missing[first : top + STRIP_ROWS + WIDE_GAP]
+        rows, columns = (np.flatnonzero(ndimage.maximum_filter1d(strip.any(axis), WIDE_GAP)) for axis in (1, 0))
+        rows += first
+        near, own = np.ix_(rows, columns), (rows >= top) & (rows < top + STRIP_ROWS)
+        values, gaps = image[near], missing[near]
+        filled = np.where(gaps, smooth_over_gaps(values, ~gaps, blur, 1e-20), values)
+        image[np.ix_(rows[own], columns)] = filled[own]
+        wide[np.ix_(rows[own], columns)] = ndimage.grey_opening(gaps, size=WIDE_GAP, mode="nearest")[own]
+    return wide

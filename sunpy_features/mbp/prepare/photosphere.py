@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from sunpy_features.mbp.prepare.defects import fill_gaps
+from sunpy_features.mbp.prepare.defects import STRIP_ROWS, fill_gaps
 from sunpy_features.mbp.prepare.resampling import interpolate, resize, working_zoom
 
 __all__ = ["Photosphere"]
 
 # In standard deviations of the granulation. Umbrae lie below this range, and no bright point in our frames above it.
 NORMALISED_RANGE = (-8, 16)
-STRIP_ROWS = 256  # Normalising this many rows at a time bounds the memory.
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,8 @@ class Photosphere:
             np.clip(strip / np.float32(self.contrast), *NORMALISED_RANGE, out=image[rows])
             if self.excluded[near].any():
                 searched[rows] = interpolate(self.excluded[near].astype(np.float32), y[rows] - first, x) <= 0.5
-        image, wide_gaps = fill_gaps(image)
-        return image, searched & ~wide_gaps
+        searched[fill_gaps(image)] = False
+        return image, searched
 
     def working_image(self) -> np.ndarray:
         """The whole normalised image at the working scale."""

@@ -92,16 +92,15 @@ def cell_means(data: np.ndarray, cell: tuple[int, int]) -> np.ndarray:
     """
     rows, columns = (np.arange(0, length, side) for length, side in zip(data.shape, cell, strict=True))
 
-    def totals(layer: np.ndarray) -> np.ndarray:
-        by_rows = np.stack([layer[top : top + cell[0]].sum(axis=0, dtype=float) for top in rows])
-        return np.add.reduceat(by_rows, columns, axis=1)
-
     size = np.outer(np.diff(rows, append=data.shape[0]), np.diff(columns, append=data.shape[1]))
-    missing = np.isnan(data)
-    total, count = (
-        (totals(np.where(missing, 0, data)), size - totals(missing)) if missing.any() else (totals(data), size)
+    total, count = np.stack([data[top : top + cell[0]].sum(axis=0, dtype=float) for top in rows]), size.copy()
+    for index in np.flatnonzero(np.isnan(total).any(axis=1)):
+        strip = data[rows[index] : rows[index] + cell[0]]
+        total[index] = np.nansum(strip, axis=0, dtype=float)
+        count[index] -= np.add.reduceat(np.isnan(strip).sum(axis=0), columns)
+    return np.divide(
+        np.add.reduceat(total, columns, axis=1), count, out=np.full(size.shape, np.nan), where=2 * count >= size
     )
-    return np.divide(total, count, out=np.full(total.shape, np.nan), where=2 * count >= size)
 
 
 def smooth(cells: np.ndarray, known: np.ndarray, sigma: float) -> np.ndarray:
