@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.pairs import is_held_out
 from sunpy_features import SunspotTracks, sunspots, track_sunspot_groups, uSH
+from sunpy_features.io.frames import record_frames, row_times, time_column
 from sunpy_features.sunspots import Rate, debrecen
-from sunpy_features.sunspots.frame_tables import record_frames, row_times, time_column
 from sunpy_features.sunspots.report.chances import to_noaa_area
 
 _FIGURE = Path("flare_reliability.png")

@@ -140,7 +140,7 @@ def _find_groups(inputs: list[str], progress: bool, detector: dict[str, Any]) ->
 
 def _with_images(catalogues: list[Any], report: Any, time: str | None, detector: dict[str, Any]) -> list[Any]:
     """The catalogues of the page's frame, made again, as a run keeps no images. Those of a cube stay as they are."""
-    from sunpy_features.sunspots.frame_tables import utc_times
+    from sunpy_features.io.frames import utc_times
     from sunpy_features.sunspots.report.listing import one_frame
 
     frame = one_frame(report, time)[0]

@@ -1,7 +1,8 @@
 """One feature, as an astropy region on the Sun."""
 
 import copy
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NoReturn, Self
 
@@ -11,6 +12,7 @@ import regions
 from astropy.coordinates import SkyCoord
 from astropy.table import Row, Table
 from regions import PixCoord, PolygonPixelRegion, PolygonSkyRegion, RegionMeta, RegionVisual
+from regions.core.registry import RegionsRegistry
 from sunpy.map import GenericMap
 
 from sunpy_features.core.collection import Collection, Item
@@ -235,6 +237,25 @@ class Region(Item, PolygonSkyRegion):
         polygon = self.to_pixel()
         polygon.meta = self._collection._region_meta(self._index) | dict(self.meta)
         return polygon
+
+
+def _write_listed(writer: Callable[..., Any], format: str, items: list[Any], *args: Any, **kwargs: Any) -> Any:
+    """Call one of the writers of `regions.Regions`, with our regions as each would write itself."""
+    grids = [item._collection.grid for item in items if isinstance(item, Region)]
+    if any(grid != grids[0] for grid in grids):
+        raise InputError(
+            "A region file holds the pixels of one map, and these regions are from several. "
+            "Put them on one first: Regions([region.to_pixel(smap) for region in regions])."
+        )
+    return writer([item._for_file(format) if isinstance(item, Region) else item for item in items], *args, **kwargs)
+
+
+# The writers for a list never call its items' own, and would skip a solar polygon or take its degrees for J2000's.
+RegionsRegistry.registry |= {
+    (kind, method, format): partial(_write_listed, writer, format)
+    for (kind, method, format), writer in RegionsRegistry.registry.items()
+    if kind is regions.Regions and method in ("serialize", "write")
+}
 
 
 def _in_pixels(margin: Any, grid: Grid) -> np.ndarray:

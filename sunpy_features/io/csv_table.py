@@ -26,7 +26,7 @@ _WHOLE_DISC = "disc"
 
 def write_csv(table: Table, path: Path) -> None:
     """Write ``table`` to ``path``."""
-    times = frames.row_times(table)
+    times = frames.row_stamps(table)
     rows = zip(times, text_rows(plain(table), ","), strict=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(csv_lines(table, rows, times))
@@ -103,8 +103,8 @@ def _restore_frames(table: QTable) -> None:
             empty.update(json.loads(cell))
         table.remove_column("empty_frames")
     if "view" in table.colnames:
-        cells = dict(zip(frames.row_times(table), table["view"].tolist(), strict=True))
+        cells = dict(zip(frames.row_stamps(table), table["view"].tolist(), strict=True))
         views = empty | {time: json.loads(cell) for time, cell in cells.items() if cell != _WHOLE_DISC}
         table.meta["views"] = {time: outlines for time, outlines in views.items() if outlines}
         table.remove_column("view")
-    frames.record_frames(table, empty)
+    table.meta.update(frames.record_frames(list(empty), frames.row_times(table, missing_ok=True)))

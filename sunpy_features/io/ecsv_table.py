@@ -1,11 +1,16 @@
 """Tables as ECSV files that any reader of that format understands."""
 
+import re
 from io import StringIO
 from pathlib import Path
 
+from astropy.io import ascii
 from astropy.table import MaskedColumn, QTable, Table
 
 from sunpy_features.io.tables import plain, restore, text_rows, time_columns
+
+# A line of the header, or a whole row. Given lines, astropy would drop those of a cell that are blank or start with #.
+_RECORD = re.compile(r'#[^\r\n]*|(?:[^"\r\n]++|"[^"]*+"?)++')
 
 
 def to_ecsv(table: Table, rows: int | None = None) -> str:
@@ -26,13 +31,9 @@ def to_ecsv(table: Table, rows: int | None = None) -> str:
     if masked_text := [name for name in masked if stored[name].dtype.kind == "U"]:
         stored.meta["masked_text"] = masked_text
     text = StringIO()
-    if any(column.ndim > 1 for column in stored.itercols()):
-        stored.write(text, format="ascii.ecsv")
-    else:
-        # astropy's own rows are slow to make, and it takes one that starts with # for a comment.
-        stored[:0].write(text, format="ascii.ecsv")
-        text.writelines(row + "\n" for row in text_rows(stored, " "))
-    return text.getvalue().replace("\r\n", "\n")
+    stored[:0].write(text, format="ascii.ecsv")
+    # astropy's own rows are slow to make, and it takes one that starts with # for a comment.
+    return text.getvalue().replace("\r\n", "\n") + "".join(row + "\n" for row in text_rows(stored, " "))
 
 
 def write_ecsv(table: Table, path: Path) -> None:
@@ -42,10 +43,12 @@ def write_ecsv(table: Table, path: Path) -> None:
 
 def read_ecsv(path: Path) -> QTable:
     """Read the file that `write_ecsv` wrote to ``path``."""
-    text = path.read_text(encoding="utf-8-sig")
+    text = path.read_bytes().decode("utf-8-sig")
     if not text.endswith("\n"):
         raise ValueError("its last line has no end")
-    table = Table.read(text.split("\n"), format="ascii.ecsv", guess=False)
+    reader = ascii.get_reader(ascii.Ecsv, fill_values=[("", "0")])
+    reader.data.splitter.process_val = None  # which would strip the spaces around a text
+    table = reader.read(_RECORD.findall(text))
     if len(table) < (rows := table.meta.pop("rows", 0)):
         raise ValueError(f"it has {len(table)} of its {rows} rows; if you removed them, use astropy's QTable.read")
     return restore(table, table.meta.pop("time_columns", None), table.meta.pop("masked_text", ()))

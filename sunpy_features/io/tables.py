@@ -1,5 +1,6 @@
 """Tables of ordinary columns, which is what every table format holds, and the way back from them."""
 
+import json
 from collections.abc import Collection
 
 import astropy.units as u
@@ -91,7 +92,10 @@ def text_rows(table: Table, delimiter: str) -> list[str]:
     columns = []
     for name, column in table.columns.items():
         if column.ndim != 1:
-            raise InputError(f"The column {name!r} has several values a row. Split it, or use .ecsv or .fits.")
+            if delimiter != " ":
+                raise InputError(f"The column {name!r} has several values a row. Split it, or use .ecsv or .fits.")
+            columns.append([quoted(json.dumps(row, separators=(",", ":")), delimiter) for row in column.tolist()])
+            continue
         cells = np.asarray(column).astype(str).tolist()
         if column.dtype.kind == "U":
             cells = [quoted(cell, delimiter) or blank for cell in cells]

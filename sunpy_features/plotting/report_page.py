@@ -18,9 +18,10 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.tracks import Tracks
 from sunpy_features.core.units import uSH
 from sunpy_features.io.atomic import atomic_path
+from sunpy_features.io.frames import time_column, utc_times
 from sunpy_features.plotting.report_figures import chart_of_disc, close_up, numbered_disc
 from sunpy_features.sunspots.catalogue import SunspotGroups
-from sunpy_features.sunspots.frame_tables import sunspot_catalogues, time_column, utc_times
+from sunpy_features.sunspots.frame_tables import sunspot_catalogues
 from sunpy_features.sunspots.mount_wilson import HaleClass
 from sunpy_features.sunspots.report.listing import one_frame, region_listing
 from sunpy_features.sunspots.report.table import NOTICE

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import row_times, utc_times
+from sunpy_features.io.frames import row_times, utc_times
 from sunpy_features.sunspots.mount_wilson import HaleClass
 from sunpy_features.sunspots.noaa.events import read_flares
 from sunpy_features.sunspots.noaa.files import Paths

@@ -1,8 +1,7 @@
 """
 What a table of groups records about its frames, which its rows alone can't tell.
 
-``meta["frames"]`` lists the time of every frame, with or without rows, and ``meta["row_counts"]`` how many rows each
-had. They are lists so that stacking tables joins them. Summaries saved by version 0.1.0 have only ``meta["days"]``.
+See `sunpy_features.io.frames` for ``frames`` and ``row_counts``. Summaries saved by version 0.1.0 have only ``days``.
 ``meta["views"]`` maps a time to the outlines of that time's cutouts; a time that isn't there is a full disc.
 """
 
@@ -17,6 +16,7 @@ from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
+from sunpy_features.io.frames import row_times
 
 #: Outlines, each as lon, lat, lon, lat, ... in Stonyhurst degrees. None at all means the whole disc.
 Views = list[list[float]]
@@ -84,58 +84,6 @@ def in_view(vectors: np.ndarray, views: Views) -> np.ndarray:
     return inside & (vectors[:, 0] > 0)
 
 
-def utc_times(times: Time) -> np.ndarray:
-    """
-    Turn astropy's times into numpy's, which sort and compare far faster.
-
-    Parameters
-    ----------
-    times : `~astropy.time.Time`
-        A masked one becomes NaT.
-    """
-    times = Time(times)
-    # From the calendar's fields, as astropy's own conversion goes through text, one time after another.
-    fields = times.unmasked.utc.ymdhms
-    months = np.asarray((fields["year"] - 1970) * 12 + fields["month"] - 1).astype("datetime64[M]")
-    seconds = ((fields["day"] - 1) * 24 + fields["hour"]) * 3600.0 + fields["minute"] * 60 + fields["second"]
-    converted = months + np.floor(seconds * 1000 + 0.5).astype("timedelta64[ms]")
-    return np.where(times.mask, np.datetime64("NaT", "ms"), converted)
-
-
-def time_column(times: np.ndarray) -> Time:
-    """
-    The reverse of `utc_times`.
-
-    Parameters
-    ----------
-    times : `numpy.ndarray`
-        One dimension of ``datetime64``.
-    """
-    distinct, inverse = np.unique(np.where(np.isnat(times), np.datetime64("2000-01-01"), times), return_inverse=True)
-    column = Time(np.datetime_as_string(distinct, unit="ms"), format="isot")[inverse]
-    if np.isnat(times).any():
-        column[np.isnat(times)] = np.ma.masked
-    return column
-
-
-def row_times(table: Table) -> np.ndarray:
-    """
-    Each row's time, as ``datetime64``.
-
-    Parameters
-    ----------
-    table : `~astropy.table.Table`
-        With a ``time`` column or, if it is of one frame, with ``meta["time"]``.
-    """
-    if "time" in table.colnames:
-        times = utc_times(table["time"]) if len(table) else np.array([], "datetime64[ms]")
-    else:
-        times = np.full(len(table), np.datetime64(table.meta.get("time"), "ms"))
-    if np.isnat(times).any():
-        raise InputError("The table has rows without a time. Give each a 'time', or leave them out.")
-    return times
-
-
 def frame_times(table: Table) -> np.ndarray:
     """
     The time of every frame that a table was made from, in order, whichever rows have been selected since.
@@ -173,19 +121,6 @@ def selected_frames(table: Table) -> tuple[np.ndarray, bool]:
     if len(rows) == 0:
         return frames, False
     return frames[(frames >= rows[0]) & (frames <= rows[-1])], not np.any((thinned >= rows[0]) & (thinned <= rows[-1]))
-
-
-def record_frames(frames: np.ndarray, times: np.ndarray) -> dict[str, list]:
-    """
-    The metadata that tells a table's frames.
-
-    Parameters
-    ----------
-    frames, times : `numpy.ndarray`
-        The time of each frame, in order, and of each row.
-    """
-    counts = np.bincount(np.searchsorted(frames, times), minlength=len(frames))
-    return {"frames": np.datetime_as_string(frames, unit="ms").tolist(), "row_counts": counts.tolist()}
 
 
 def distinct_rows(table: Table) -> Table:

@@ -8,7 +8,7 @@ import sunpy.map
 from astropy.coordinates import SkyCoord
 from astropy.table import QTable, vstack
 from ndcube import NDCube
-from regions import PixCoord, PolygonPixelRegion, PolygonSkyRegion, Regions
+from regions import CirclePixelRegion, PixCoord, PolygonPixelRegion, PolygonSkyRegion, Regions
 from scipy import ndimage
 from sunpy.coordinates import HeliographicStonyhurst, propagate_with_solar_surface
 from sunpy.map.header_helper import make_heliographic_header
@@ -281,6 +281,20 @@ def test_every_inherited_method_is_accounted_for(found, tmp_path):
     ):
         with pytest.raises(InputError, match=r"to_spherical_sky|CRTF"):
             refused()
+
+
+def test_a_list_of_regions_is_written_in_pixels(found, tmp_path):
+    circle = CirclePixelRegion(PixCoord(3, 4), 2)
+    listed, areas = Regions([*found, circle]), [each.area for each in (*found.to_pixel(), circle)]
+    assert [each.area for each in Regions.parse(listed.serialize("ds9"), "ds9")] == pytest.approx(areas)
+    assert len(listed.serialize("fits")) == len(areas)
+    listed.write(str(tmp_path / "a.reg"))
+    assert [each.area for each in Regions.read(tmp_path / "a.reg")] == pytest.approx(areas)
+    with pytest.raises(InputError, match="CRTF"):
+        listed.serialize("crtf")
+    elsewhere = found.replace(grid=found.grid.rescaled(2))
+    with pytest.raises(InputError, match="several"):
+        Regions([found[0], elsewhere[1]]).serialize("ds9")
 
 
 def test_neighbouring_small_regions_differ(make_catalogue):

@@ -2,6 +2,9 @@ import csv
 import io
 import pickle
 import re
+from functools import partial
+from operator import methodcaller
+from string import whitespace
 
 import astropy.units as u
 import numpy as np
@@ -11,6 +14,7 @@ from astropy.time import Time
 
 from sunpy_features import InputError, read, track_mbps, track_sunspot_groups, uSH
 from sunpy_features.io import concatenate, to_pandas, write
+from sunpy_features.io.frames import record_frames, row_times
 from sunpy_features.io.tables import plain
 
 FORMATS = [".ecsv", ".fits", ".csv"]
@@ -43,6 +47,36 @@ def test_masks_units_text_and_times(suffix, tmp_path):
         assert cells(copy) == cells(rows) == cells(pickle.loads(pickle.dumps(copy)))
         assert type(copy["peak"]) is u.Quantity
         assert isinstance(copy["seen"], Time)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_any_text_reads_back(suffix, tmp_path):
+    rng = np.random.default_rng(0)
+    marks = [*"a1#\n\r\t ,;\"'\\β\x0c\u2028", "\r\n"]
+    notes = ["one\n#two", "one\n\n two ", *("".join(rng.choice(marks, rng.integers(6))) for _ in range(300))]
+    write(QTable({"note": notes, "id": np.arange(len(notes)), "last": notes}), tmp_path / f"a{suffix}")
+    copy = read(tmp_path / f"a{suffix}")
+    kept = {".ecsv": str, ".fits": methodcaller("rstrip", whitespace), ".csv": partial(re.sub, "\r\n?", "\n")}[suffix]
+    assert copy["note"].tolist() == copy["last"].tolist() == list(map(kept, notes))
+
+
+def test_ecsv_keeps_a_column_of_arrays_beside_such_text(tmp_path):
+    table = QTable({"note": ["#1", "a\n#"], "place": [[1.5, np.nan], [2, 3]] * u.km})
+    write(table, tmp_path / "a.ecsv")
+    copy = read(tmp_path / "a.ecsv")
+    assert copy["note"].tolist() == ["#1", "a\n#"]
+    np.testing.assert_array_equal(copy["place"], table["place"])
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_row_without_a_time_is_saved_but_is_of_no_frame(suffix, tmp_path):
+    times = Time(np.ma.array(["2014-01-01T00:00:00"] * 3, mask=[False, True, False]))
+    write(QTable({"time": times, "id": [1, 2, 3]}), tmp_path / f"a{suffix}")
+    copy = read(tmp_path / f"a{suffix}")
+    assert copy["time"].mask.tolist() == [False, True, False]
+    assert record_frames([], row_times(copy, missing_ok=True))["row_counts"] == [2]
+    with pytest.raises(InputError, match="without a time"):
+        row_times(copy)
 
 
 @pytest.mark.parametrize("suffix", [".asdf", *FORMATS])

@@ -5,7 +5,7 @@ import numpy as np
 from astropy.table import QTable
 
 from sunpy_features import uSH
-from sunpy_features.sunspots.frame_tables import record_frames, time_column
+from sunpy_features.io.frames import record_frames, time_column
 
 ROWS = ("2001 N19W43   065  0040 Dso  08   09 Beta", "2002 S21E14   036  0450 Ekc  12   36 Beta-Gamma")
 

@@ -13,7 +13,7 @@ from sunpy.time import TimeRange, parse_time
 
 import sunpy_features.core.masks  # noqa: F401  (a flare may lack its peak time)
 from sunpy_features.core.errors import InputError
-from sunpy_features.sunspots.frame_tables import time_column, utc_times
+from sunpy_features.io.frames import time_column, utc_times
 from sunpy_features.sunspots.noaa.files import Paths, full_number, header_time, report_texts
 
 __all__ = ["read_flares"]
@@ -37,12 +37,26 @@ _XRAY = re.compile(
     r" (?:G(?P<satellite>\d\d)|\S+) \S+ XRA 1-8A"
     rf" (?P<goes>{_CLASS.pattern})(?: \d\.\d+E[-+]?\d+| /+)?(?: (?P<number>\d{{4,5}}))?"
 )
+_EVENT = re.compile(r"^[ \t]*(\d+)[ \t+]+[ABU]?(\d{4})\s", re.M | re.I)
+# Events are numbered in steps of 10, on from one day to the next, and the editors drop a few.
+_SERIALS, _LONGEST_STEP = 10_000, 20
+# How unlikely its silence must be for a list to count as cut, with a gap in those numbers and with no later list.
+_LEAST_CHANCE, _LEAST_CHANCE_ALONE = 0.1, 0.003
 _COLUMNS = ("start", "peak", "end", "goes_class", "flux", "number")
 _HEK_COLUMNS = ("event_starttime", "fl_goescls", "ar_noaanum")
 _DAY, _MINUTE = np.timedelta64(1, "D"), np.timedelta64(1, "m")
 
 
 _Span = tuple[np.datetime64, np.datetime64]
+
+
+class _List(NamedTuple):
+    midnight: np.datetime64
+    end: np.datetime64
+    #: The serial number and the start, as HHMM, of every report of any kind of event.
+    events: list[tuple[str, str]]
+    #: Whether it is known to have all its rows.
+    is_whole: bool
 
 
 class _Flare(NamedTuple):
@@ -89,14 +103,34 @@ def read_flares(source: "Paths | Table", *, searched: TimeRange | None = None) -
         is_ours = set(_COLUMNS) <= set(source.colnames)
         return _distinct(_from_ours(source, searched) if is_ours else _from_hek(source, searched))
     flares: list[_Flare] = []
-    spans: list[_Span] = []
-    for name, text in report_texts(source, "events"):
+    lists: list[_List] = []
+    for name, text, is_whole in report_texts(source, "events"):
         for day, created, body in _daily_lists(name, text):
             flares += _parse_day(name, day, body)
             # The list of the current day grows until midnight.
             midnight = np.datetime64(day, "s")
-            spans.append((midnight, min(midnight + _DAY, np.datetime64(created or datetime.datetime.max, "s"))))
-    return _distinct(_to_table(flares, _coverage(spans)))
+            end = min(midnight + _DAY, np.datetime64(created or datetime.datetime.max, "s"))
+            lists.append(_List(midnight, end, _EVENT.findall(body), is_whole))
+    by_day = {each.midnight: each for each in lists}
+    return _distinct(_to_table(flares, _coverage([(each.midnight, _covered_until(each, by_day)) for each in lists])))
+
+
+def _covered_until(today: _List, by_day: dict[np.datetime64, _List]) -> np.datetime64:
+    """The end of the day, or the last event of a list that seems to have lost rows. Lists have no closing line."""
+    midnight, end, events, is_whole = today
+    if is_whole or not events or end <= midnight:
+        return end
+    serials = {int(serial) for serial, _ in events}
+    last = min(end, _clock(midnight.item().date(), max(start for _, start in events)))
+    # If events came at random, this is the chance that all of them would be so early.
+    chance = ((last + _MINUTE - midnight) / (end - midnight)) ** len(serials)
+    following = by_day.get(midnight + _DAY)
+    while following is not None and not following.events:
+        following = by_day.get(following.midnight + _DAY)
+    if following is None:
+        return last if chance < _LEAST_CHANCE_ALONE else end
+    step = min((int(later) - serial) % _SERIALS for later, _ in following.events for serial in serials)
+    return last if chance < _LEAST_CHANCE and step > _LONGEST_STEP else end
 
 
 def _daily_lists(name: str, text: str) -> Iterator[tuple[datetime.date, datetime.datetime | None, str]]:

@@ -18,9 +18,9 @@ Paths: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
-def report_texts(source: Paths, product: str) -> Iterator[tuple[str, str]]:
+def report_texts(source: Paths, product: str) -> Iterator[tuple[str, str, bool]]:
     """
-    Yield the name and text of each report in files, folders and tar archives.
+    Yield the name and text of each report in files, folders and tar archives, and whether an archive shows it whole.
 
     Parameters
     ----------
@@ -42,7 +42,7 @@ def report_texts(source: Paths, product: str) -> Iterator[tuple[str, str]]:
         elif path.name.endswith((".tar", ".tar.gz", ".tgz")):
             yield from _archive_texts(path, product)
         else:
-            yield str(path), _decode(path.read_bytes())
+            yield str(path), _decode(path.read_bytes()), False
 
 
 def full_number(number: int, day: datetime.date) -> int:
@@ -86,11 +86,11 @@ def header_time(text: str, keyword: str) -> datetime.datetime | None:
         return None
 
 
-def _archive_texts(path: Path, product: str) -> list[tuple[str, str]]:
+def _archive_texts(path: Path, product: str) -> list[tuple[str, str, bool]]:
     try:
         with tarfile.open(path) as archive:
             texts = [
-                (f"{path}:{member.name}", _decode(file.read()))
+                (f"{path}:{member.name}", _decode(file.read()), True)
                 for member in archive
                 if _is_product(Path(member.name).name, product) and (file := archive.extractfile(member))
             ]

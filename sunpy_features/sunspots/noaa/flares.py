@@ -6,7 +6,8 @@ from astropy.table import QTable, Table
 from scipy import stats
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.sunspots.frame_tables import distinct_rows, row_times, utc_times
+from sunpy_features.io.frames import row_times, utc_times
+from sunpy_features.sunspots.frame_tables import distinct_rows
 from sunpy_features.sunspots.noaa.events import read_flares
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.statistics import class_column, classes_in

@@ -10,7 +10,8 @@ from astropy.time import Time
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import in_view, record_frames, time_column, utc_times
+from sunpy_features.io.frames import record_frames, time_column, utc_times
+from sunpy_features.sunspots.frame_tables import in_view
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.numbering import (
     Regions,

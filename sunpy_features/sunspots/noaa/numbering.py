@@ -12,7 +12,7 @@ from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.linking import assign
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import row_times, time_column
+from sunpy_features.io.frames import row_times, time_column
 from sunpy_features.sunspots.tracking.sightings import Shapes, Sightings
 
 #: A region further than this from a group, in degrees, is another group. NOAA's positions are good to about 2°.

@@ -10,7 +10,7 @@ import numpy as np
 from astropy.table import QTable, Table
 
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import time_column
+from sunpy_features.io.frames import time_column
 from sunpy_features.sunspots.noaa.files import full_number
 from sunpy_features.sunspots.noaa.summaries import read_srs
 

@@ -7,16 +7,8 @@ from astropy.table import QTable, Table
 
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
-from sunpy_features.sunspots.frame_tables import (
-    distinct_rows,
-    frame_times,
-    record_frames,
-    row_times,
-    selected_frames,
-    sunspot_catalogues,
-    time_column,
-    utc_times,
-)
+from sunpy_features.io.frames import record_frames, row_times, time_column, utc_times
+from sunpy_features.sunspots.frame_tables import distinct_rows, frame_times, selected_frames, sunspot_catalogues
 from sunpy_features.sunspots.mount_wilson import HaleClass
 
 __all__ = [

@@ -10,7 +10,8 @@ from astropy.table import MaskedColumn, QTable, Table
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import distinct_rows, frame_times, record_frames, row_times, time_column
+from sunpy_features.io.frames import record_frames, row_times, time_column
+from sunpy_features.sunspots.frame_tables import distinct_rows, frame_times
 from sunpy_features.sunspots.noaa.files import MONTHS, Paths, full_number, header_time, report_texts
 
 __all__ = ["read_srs"]
@@ -61,7 +62,7 @@ def read_srs(source: "Paths | Table") -> QTable:
     if isinstance(source, Table):
         return _from_ours(source) if {"time", *_Region._fields} <= set(source.colnames) else _from_sunpy(source)
     days = {}
-    for name, text in sorted(report_texts(source, "SRS"), key=lambda report: _time_sent(report[1])):
+    for name, text, _ in sorted(report_texts(source, "SRS"), key=lambda report: _time_sent(report[1])):
         days.update(_parse(name, text))
     return _to_table(days)
 

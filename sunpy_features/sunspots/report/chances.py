@@ -17,7 +17,7 @@ from astropy.table import QTable, Table
 from scipy.special import expit
 
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import row_times
+from sunpy_features.io.frames import row_times
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.flares import FlareRecord
 from sunpy_features.sunspots.noaa.summaries import read_srs

@@ -11,9 +11,9 @@ from astropy.table import QTable
 
 from sunpy_features.core.tracks import without_images
 from sunpy_features.inputs.files import find_images, load_image
+from sunpy_features.io.frames import row_times, utc_times
 from sunpy_features.sunspots.classify import detect_sunspot_groups
 from sunpy_features.sunspots.fitting.optimise import Cases, fit_model
-from sunpy_features.sunspots.frame_tables import row_times, utc_times
 from sunpy_features.sunspots.noaa.events import read_flares
 from sunpy_features.sunspots.noaa.flares import FlareRecord
 from sunpy_features.sunspots.noaa.matching import match_noaa

@@ -10,7 +10,8 @@ from sunpy.time import parse_time
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import distinct_rows, row_times, selected_frames, utc_times
+from sunpy_features.io.frames import row_times, utc_times
+from sunpy_features.sunspots.frame_tables import distinct_rows, selected_frames
 from sunpy_features.sunspots.noaa.files import MONTHS
 from sunpy_features.sunspots.report.table import NOTICE
 

@@ -6,7 +6,8 @@ import numpy as np
 from astropy.table import QTable, Table
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.sunspots.frame_tables import distinct_rows, row_times
+from sunpy_features.io.frames import row_times
+from sunpy_features.sunspots.frame_tables import distinct_rows
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.flares import FlareRecord, share_interval
 from sunpy_features.sunspots.report.chances import FLARE_CLASSES

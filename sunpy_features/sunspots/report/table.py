@@ -11,7 +11,7 @@ from sunpy.coordinates import sun
 import sunpy_features
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.tracks import Track
-from sunpy_features.sunspots.frame_tables import record_frames, time_column
+from sunpy_features.io.frames import record_frames, time_column
 from sunpy_features.sunspots.noaa.events import read_flares
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.flares import FlareRecord, as_duration

@@ -5,7 +5,7 @@ from astropy.table import QTable, Table
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import row_times
+from sunpy_features.io.frames import row_times
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.summaries import read_srs
 from sunpy_features.sunspots.tracking.sightings import Groups, sightings_of

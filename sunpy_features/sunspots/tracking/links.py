@@ -7,7 +7,7 @@ from sunpy.sun.models import differential_rotation
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.linking import Event, Linker
 from sunpy_features.core.tracks import Tracks
-from sunpy_features.sunspots.frame_tables import row_times
+from sunpy_features.io.frames import row_times
 from sunpy_features.sunspots.tracking.sightings import Groups, Sightings
 
 #: How long a track outlives its group, so that a daily series can miss a day.

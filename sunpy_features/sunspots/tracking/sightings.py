@@ -16,15 +16,8 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.tracks import Tracks
 from sunpy_features.core.units import uSH
-from sunpy_features.sunspots.frame_tables import (
-    Views,
-    distinct_rows,
-    row_times,
-    selected_frames,
-    sunspot_catalogues,
-    utc_times,
-    views_of,
-)
+from sunpy_features.io.frames import row_times, utc_times
+from sunpy_features.sunspots.frame_tables import Views, distinct_rows, selected_frames, sunspot_catalogues, views_of
 
 Groups: TypeAlias = "Catalogue | Iterable[Catalogue] | Tracks | Table"
 

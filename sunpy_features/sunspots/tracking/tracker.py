@@ -14,9 +14,10 @@ from sunpy.map import GenericMap, MapSequence
 
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.tracks import read_catalogues, without_images
+from sunpy_features.io.frames import time_column, utc_times
 from sunpy_features.sunspots.catalogue import SunspotGroups
 from sunpy_features.sunspots.classify import classify_sunspot_groups, detect_sunspot_groups
-from sunpy_features.sunspots.frame_tables import in_view, time_column, utc_times
+from sunpy_features.sunspots.frame_tables import in_view
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.summaries import read_srs
 from sunpy_features.sunspots.prepare.plan import choose_field, describe, pair_up

@@ -8,6 +8,7 @@ from scipy.stats import binomtest
 from sunpy.time import TimeRange
 
 from sunpy_features import InputError
+from sunpy_features.io.frames import record_frames, time_column
 from sunpy_features.sunspots import (
     flare_index,
     flare_productivity,
@@ -18,7 +19,6 @@ from sunpy_features.sunspots import (
     read_flares,
     read_srs,
 )
-from sunpy_features.sunspots.frame_tables import record_frames, time_column
 
 EVENTS = """:Date: 2014 01 01
 #Event    Begin    Max       End  Obs  Q  Type  Loc/Frq   Particulars       Reg#
@@ -62,6 +62,26 @@ def test_bad_event_list(events, text, message):
     events.write_text(text)
     with pytest.raises(InputError, match=message):
         read_flares(events)
+
+
+def hourly_events(day, first_serial):
+    row = "{:4}       {hour:02}10   {hour:02}15      {hour:02}20  G15  5   XRA  1-8A      C1.0    1.0E-03   2001\n"
+    return [f":Date: 2014 01 {day:02}\n", *(row.format((first_serial + 10 * h) % 10_000, hour=h) for h in range(24))]
+
+
+@pytest.mark.parametrize(
+    ("rows", "next_serial", "until"),
+    [(24, None, None), (12, None, "11:10"), (21, 140, "20:10"), (12, 20, None), (24, 500, None)],
+    ids=["whole", "cut and alone", "cut late, with a gap in the serials", "a quiet evening", "a gap alone"],
+)
+def test_a_list_cut_between_rows_covers_only_until_its_last_event(events, rows, next_serial, until):
+    later = [] if next_serial is None else [":Date: 2014 01 02\nNO EVENT REPORTS.\n", *hourly_events(3, next_serial)]
+    events.write_text("".join(hourly_events(1, 9900)[: rows + 1] + later))
+    flares = read_flares(events)
+    assert flares.meta["partial_days"] == ([["2014-01-01T00:00:00", f"2014-01-01T{until}:00"]] if until else [])
+    index = flare_index(regions(["2014-01-01"] * 2, [12001, 12002]), flares, window=10 * u.h)
+    assert index.tolist() == [10, 0]
+    assert ("2014-01-01" in flares.meta["days"]) == (until is None)
 
 
 def test_index_is_unknown_without_a_number_or_a_whole_window(events):

@@ -9,8 +9,8 @@ from sunpy.time import TimeRange
 
 import sunpy_features
 from sunpy_features import InputError, SunpyFeaturesWarning, classify_sunspot_groups, io, sunspots, uSH
+from sunpy_features.io.frames import record_frames, row_times
 from sunpy_features.sunspots import daily_totals, read_flares, read_srs, region_listing, region_report
-from sunpy_features.sunspots.frame_tables import record_frames, row_times
 from tests.sunspots.reports import groups_table
 
 

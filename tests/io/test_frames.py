@@ -2,7 +2,7 @@ import astropy.units as u
 import numpy as np
 from astropy.time import Time
 
-from sunpy_features.sunspots.frame_tables import time_column, utc_times
+from sunpy_features.io.frames import time_column, utc_times
 
 
 def test_times_agree_with_astropys_text_in_any_scale():
