@@ -118,10 +118,10 @@ def read_flares(source: "Paths | Table", *, searched: TimeRange | None = None) -
 def _covered_until(today: _List, by_day: dict[np.datetime64, _List]) -> np.datetime64:
     """The end of the day, or the last event of a list that seems to have lost rows. Lists have no closing line."""
     midnight, end, events, is_whole = today
-    if is_whole or not events or end <= midnight:
-        return end
     serials = {int(serial) for serial, _ in events}
-    last = min(end, _clock(midnight.item().date(), max(start for _, start in events)))
+    if is_whole or len(serials) < 2 or end <= midnight:  # one event shows no rate
+        return end
+    last = min(end, _clock(midnight, max(start for _, start in events)))
     # If events came at random, this is the chance that all of them would be so early.
     chance = ((last + _MINUTE - midnight) / (end - midnight)) ** len(serials)
     following = by_day.get(midnight + _DAY)
@@ -174,10 +174,10 @@ def _parse_day(name: str, day: datetime.date, body: str) -> list[_Flare]:
     return flares
 
 
-def _clock(day: datetime.date, hhmm: str) -> np.datetime64:
+def _clock(day: datetime.date | np.datetime64, hhmm: str) -> np.datetime64:
     if not hhmm.isdigit():
         return np.datetime64("NaT", "s")
-    return np.datetime64(day, "s") + np.timedelta64(60 * int(hhmm[:2]) + int(hhmm[2:]), "m")
+    return np.datetime64(str(day), "s") + np.timedelta64(60 * int(hhmm[:2]) + int(hhmm[2:]), "m")
 
 
 def _region(number: int, day: datetime.date) -> int:
