@@ -37,7 +37,7 @@ def plot_spectrum(result: VelocitySpectrum, ax: Axes | None) -> Axes:
     """Draw the power of ``result`` on ``ax``, and the noise that was subtracted."""
     ax = axes_or_current(ax)
     frequency, power, error = (part.value[1:] for part in (result.frequency, *result.power))
-    ax.plot(frequency, power, color=BLUE, label="Less noise")
+    ax.plot(frequency, power, color=BLUE, label="Noise subtracted")
     ax.fill_between(frequency, power - error, power + error, **_BAND)
     ax.plot(frequency, result.noise.value[1:], label="Noise", **_NOISE)
     _logarithmic(ax)
@@ -48,7 +48,7 @@ def plot_diffusion(result: Diffusion, ax: Axes | None) -> Axes:
     """Draw the mean squared displacement of ``result`` on ``ax``, with its power law."""
     ax = axes_or_current(ax)
     lag, (mean, error) = result.lag.value, result.squared_displacement
-    ax.errorbar(lag, mean.value, error.value, fmt="o", markersize=4, color=BLUE, label="Less noise")
+    ax.errorbar(lag, mean.value, error.value, fmt="o", markersize=4, color=BLUE, label="Noise subtracted")
     if np.isfinite(index := result.index.value.value):
         reference = result.reference_lag.value
         law = 4 * result.coefficient.value.value * reference / index * (lag / reference) ** index

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
 
 from sunpy_features.mbp.tracking.tracks import BrightPointTracks
 from sunpy_features.plotting.style import BLUE, ORANGE, axes_or_current
@@ -21,4 +22,9 @@ def draw_paths(tracks: BrightPointTracks, ax: Any, **style: Any) -> LineCollecti
     lines.set(**style)
     ax.add_collection(lines, autolim=not ax.images)
     ax.autoscale_view()
+    if not ax.images:
+        ax.set(xlabel="x [pixels of the first frame]", ylabel="y [pixels]", aspect="equal")
+        if not style:
+            keys = [Line2D([], [], color=BLUE, label="isolated"), Line2D([], [], color=ORANGE, label="not isolated")]
+            ax.legend(handles=keys, fontsize="small")
     return lines

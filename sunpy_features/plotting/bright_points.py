@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
@@ -37,7 +38,7 @@ def draw_bright_points(
     size, axes, on_screen
         See `~sunpy_features.plotting.figure.canvas`. The panels are the frame and the close-ups.
     zoom : `float`, optional
-        The magnification of the close-ups, which are 3 Mm wide at 1.
+        The magnification of the close-ups, which at 1 are 3 Mm wide, or a third of a smaller frame.
     """
     check_zoom(zoom)
     pixel_km = np.array(points.grid.km_per_pixel)
@@ -54,7 +55,8 @@ def draw_bright_points(
     with canvas(mosaic, inches, size, axes, on_screen, **layout) as (figure, panels):
         frame = panels["frame"]
         _draw_frame(frame, points)
-        sides = np.clip(np.rint(_CLOSE_UP_KM / zoom / pixel_km), 4, points.grid.shape).astype(int)
+        width_km = min(_CLOSE_UP_KM, field_km.max() / len(_CLOSE_UPS)) / zoom
+        sides = np.clip(np.rint(width_km / pixel_km), 4, points.grid.shape).astype(int)
         for name, corner in zip(_CLOSE_UPS, _crowded_places(points, sides), strict=True):
             if name in panels:
                 _draw_close_up(panels[name], points, corner, sides)
@@ -73,7 +75,7 @@ def _draw_frame(ax: Any, points: BrightPoints) -> None:
     ax.set_aspect(height / width)
     ax.set_autoscale_on(False)
     # Rings that are wider than the points, and smaller where there are many.
-    ring = np.clip(250 / np.sqrt(len(points) + 1), 3, 13)
+    ring = np.clip(250 / np.sqrt(len(points) + 1), 3, 13) * rcParams["font.size"] / 10
     ax.plot(points.x.value, points.y.value, "o", ms=ring, mfc="none", mec=BLUE, mew=min(ring / 12, 0.8))
     if "searched" in points.layers and not (searched := points.layers["searched"]).all():
         step = -(-max(searched.shape) // _MOST_SHADED)

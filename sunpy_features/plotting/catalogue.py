@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from astropy.visualization.wcsaxes import WCSAxes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -69,6 +70,8 @@ def draw_catalogue(
 
 def show_pixels(ax: Any, catalogue: Catalogue) -> None:
     """Draw on ``ax`` a ``catalogue``'s image in grey, or its features' pixels if it was read from a file."""
+    if isinstance(ax, WCSAxes):
+        ax.reset_wcs(catalogue.grid.wcs)
     image = catalogue.image
     if image is None:
         image = (catalogue.footprints.to_labels() > 0).astype(np.float32)
@@ -79,4 +82,5 @@ def show_pixels(ax: Any, catalogue: Catalogue) -> None:
     limits = np.percentile(finite, [0.01, 99.99]) if finite.size and catalogue.image is not None else (0, 1)
     extent = -0.5, image.shape[1] * factor - 0.5, -0.5, image.shape[0] * factor - 0.5
     ax.imshow(image, cmap=GREY, origin="lower", extent=extent, interpolation_stage="data").set_clim(*limits)
-    ax.set(xlabel="x [pixels]", ylabel="y [pixels]")
+    if not isinstance(ax, WCSAxes):
+        ax.set(xlabel="x [pixels]", ylabel="y [pixels]")

@@ -4,13 +4,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib import rc_context, rcParams
 from matplotlib.figure import Figure
 
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
 
 __all__ = ["canvas", "check_zoom", "source_of"]
+
+# A figure that is smaller than its default keeps its layout, as its text and markers shrink too: at most to half.
+_IN_POINTS: tuple[Any, ...] = (
+    "font.size",
+    "lines.markersize",
+    "axes.labelpad",
+    "axes.titlepad",
+    "xtick.major.pad",
+    "ytick.major.pad",
+)
+_LEAST_SHRINK = 0.5
 
 
 @contextmanager
@@ -42,17 +55,17 @@ def canvas(
             raise InputError(f"Give `size`, or give `axes` for up to {len(names)} panels: {', '.join(names)}.")
         yield given[0].figure, dict(zip(names, given, strict=False))
         return
-    if size is not None:
-        inches = (size, size * inches[1] / inches[0]) if np.ndim(size) == 0 else size
-    if not on_screen:
-        figure = Figure(figsize=inches, layout="constrained")
-        yield figure, figure.subplot_mosaic(mosaic, **layout)  # type: ignore[arg-type]
-        return
-    import matplotlib.pyplot as plt
-
-    figure = plt.figure(figsize=inches, layout="constrained")
-    yield figure, figure.subplot_mosaic(mosaic, **layout)  # type: ignore[arg-type]
-    if plt.get_backend().lower() != "agg":  # which has nothing to show on, and warns
+    if np.ndim(size) == 0:
+        size = inches if size is None else (size, size * inches[1] / inches[0])
+    shrink = np.clip(np.min(np.divide(size, inches)), _LEAST_SHRINK, 1)
+    # Outside the context, which would undo the settings that a notebook's backend makes with its first figure.
+    figure = (plt.figure if on_screen else Figure)(figsize=size, layout="constrained")
+    with rc_context({name: rcParams[name] * shrink for name in _IN_POINTS}):
+        panels = figure.subplot_mosaic(mosaic, **layout)  # type: ignore[arg-type]
+        for ax in panels.values():
+            ax.tick_params(labelsize=rcParams["font.size"])  # ticks are made when drawn, which is after this context
+        yield figure, panels
+    if on_screen and plt.get_backend().lower() != "agg":  # which has nothing to show on, and warns
         plt.show()
 
 

@@ -208,7 +208,7 @@ def _facts(row: Any) -> dict[str, str]:
     past = _UNKNOWN
     if not _is_unknown(row.get("past_24h_c", np.nan)):
         c, m, x = (int(row[f"past_24h_{name}"]) for name in "cmx")
-        past = f"{c - m} C, {m - x} M, {x} X"
+        past = f"{c} in all: {c - m} C, {m - x} M, {x} X" if c else "none"
     return {
         "Group": f"Group {row['id']}" if _is_unknown(row["number"]) else f"AR {row['number']}",
         "Location": row["location"],

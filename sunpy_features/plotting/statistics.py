@@ -28,8 +28,9 @@ def plot_monthly_counts(counts: Table, *, ax: Axes | None = None) -> Axes:
     """
     ax = axes_or_current(ax)
     months = np.array(counts["month"], dtype="datetime64[M]")
-    for name in counts.colnames[2:]:
-        ax.plot(months, np.where(counts["days"] > 0, counts[name], np.nan), ".-", label=HaleClass(name).symbol)
+    for name, marker in zip(counts.colnames[2:], cycle("os^vD<>P")):
+        values = np.where(counts["days"] > 0, counts[name], np.nan)
+        ax.plot(months, values, marker=marker, markersize=4, label=HaleClass(name).symbol)
     if len(months):
         ax.set_xlim(months[0] - np.timedelta64(15, "D"), months[-1] + np.timedelta64(15, "D"))
     if 0 < len(months) <= 8:
@@ -56,6 +57,7 @@ def plot_noaa_comparison(comparison: Table, *, ax: Axes | None = None) -> Axes:
     places = np.arange(len(comparison))
     for shift, column, label in ((-0.2, "ours", "sunpy-features"), (0.2, "noaa", "NOAA")):
         ax.bar_label(ax.bar(places + shift, comparison[column], 0.4, label=label))
+    ax.margins(y=0.1)
     _label_classes(ax, list(comparison["hale_class"]), "Sunspot groups")
     return ax
 
@@ -81,7 +83,7 @@ def plot_flare_productivity(tables: Table | Mapping[str, Table], *, ax: Axes | N
         ax.errorbar(
             places, share, np.abs([table["low"], table["high"]] - np.asarray(share)), fmt="o", capsize=3, label=label
         )
-    ax.set_ylim(0, 1)
+    ax.set_ylim(-0.02, 1.02)
     _label_classes(ax, names, "Flare productivity")
     return ax
 

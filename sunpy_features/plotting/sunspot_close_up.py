@@ -4,6 +4,7 @@ import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.transforms import ScaledTranslation
@@ -30,7 +31,7 @@ __all__ = ["draw_close_up"]
 _RED, _DARK_BLUE, _YELLOW, _GREEN = "#d55e00", "#0072b2", "#f0e442", "#009e73"
 _PAGE_SHAPE = 0.68
 _MARGIN_DEGREES, _LEAST_HALF_DEGREES = 1.0, 4.0
-_MARKER_POINTS = 4, 10
+_MARKER_SIZES = 0.7, 1.7  # in units of matplotlib's default
 _SHOWN_CLASSES = [each for each in HaleClass if each != HaleClass.DELTA]
 
 
@@ -53,7 +54,7 @@ def draw_close_up(
         See `~sunpy_features.plotting.figure.canvas`. The panels are the continuum, the magnetogram if there is one,
         the probabilities and the explanation.
     zoom : `float`, optional
-        The magnification.
+        The magnification, about the group's centre.
     summaries : optional
         NOAA's summaries, for the region's number.
     """
@@ -66,7 +67,7 @@ def draw_close_up(
         mosaic = [["continuum"] * 3, ["probabilities"] + ["explanation"] * 2]
     inches, heights = ((13, 7.6), [2.3, 1]) if has_field else ((9, 8.8), [2.8, 1])
     with canvas(mosaic, inches, size, axes, on_screen, height_ratios=heights) as (figure, panels):
-        ax, view = panels["continuum"], _view_of(alone, [alone._outlines[0]], zoom)
+        ax, view = panels["continuum"], _view_of(alone, [], zoom)
         show_continuum(ax, view, alone)
         _draw_spots(ax, view, alone)
         if "polarity" in alone.spots.colnames:
@@ -86,10 +87,13 @@ def draw_close_up(
 
 
 def _view_of(alone: SunspotGroups, lines: list[np.ndarray], zoom: float) -> SurfaceView:
-    tight = SurfaceView.around(alone.grid, np.concatenate(lines))
+    """The view that holds the spots and some more ``lines`` or, when magnified, the middle of the spots alone."""
+    is_whole = zoom <= 1
+    tight = SurfaceView.around(alone.grid, np.concatenate([alone._outlines[0], *(lines if is_whole else [])]))
+    center = tight.center if is_whole else np.array(tight.to_plot(sphere.vectors_of(alone)[0]))
     shape = _PAGE_SHAPE / tight.aspect
     half_width = max(*((tight.half + _MARGIN_DEGREES) / [1, shape]), _LEAST_HALF_DEGREES)
-    return SurfaceView(alone.grid, tight.center, half_width * np.array([1, shape]) / zoom)
+    return SurfaceView(alone.grid, center, half_width * np.array([1, shape]) / zoom)
 
 
 def _draw_spots(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
@@ -108,7 +112,8 @@ def _draw_spots(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
 def _draw_polarities(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
     spots = alone.spots
     vectors, area, polarity = sphere.vectors_of(spots), spots["area"].value, np.asarray(spots["polarity"])
-    sizes = np.clip(3 + area**0.33, *_MARKER_POINTS) ** 2
+    usual = rcParams["lines.markersize"] ** 2
+    sizes = usual * np.clip(0.5 + np.cbrt(area) / 6, *_MARKER_SIZES) ** 2
     for sign, marker, colour, name in ((1, "P", _RED, "positive"), (-1, "o", _DARK_BLUE, "negative")):
         if (own := polarity == sign).any():
             ax.scatter(
@@ -122,12 +127,18 @@ def _draw_polarities(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
         draw_lines(ax, view, [line], color="black", lw=1.1, linestyle="--", label="best dividing line")
         if (wrong := vectors @ normal * polarity < 0).any():
             ax.scatter(
-                *view.to_plot(vectors[wrong]), 130, marker="s", fc="none", ec="black", lw=0.8, label="on the wrong side"
+                *view.to_plot(vectors[wrong]),
+                3.6 * usual,
+                marker="s",
+                fc="none",
+                ec="black",
+                lw=0.8,
+                label="on the wrong side",
             )
     if len(alone.delta_pairs):
         ax.scatter(
             *view.to_plot(sphere.vectors_of(alone.delta_pairs)),
-            70,
+            2 * usual,
             _YELLOW,
             marker="*",
             ec="black",
@@ -139,7 +150,7 @@ def _draw_polarities(ax: Any, view: SurfaceView, alone: SunspotGroups) -> None:
 
 def _draw_field(ax: Any, alone: SunspotGroups, zoom: float) -> None:
     edges, lines = (alone._lines(table, alone.id[0]) for table in ("magnetic_footprints", "inversion_lines"))
-    view = _view_of(alone, [alone._outlines[0], *edges], zoom)
+    view = _view_of(alone, edges, zoom)
     show_field(ax, view, alone)
     outline = alone._outlines[0]
     draw_lines(
@@ -152,7 +163,7 @@ def _draw_field(ax: Any, alone: SunspotGroups, zoom: float) -> None:
 
 
 def _legend(ax: Any) -> None:
-    below_the_label = ax.transAxes + _points_down(ax, 34)
+    below_the_label = ax.transAxes + _points_down(ax, 3.4 * rcParams["font.size"])
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
@@ -195,7 +206,7 @@ def _write_explanation(ax: Any, group: SunspotGroup) -> None:
     if group.flags:
         facts.append(f"flags: {str(group.flags).replace(',', ', ')}")
     points = 72 * ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-    font = min(10, points / 34)
+    font = min(rcParams["font.size"], points / 34)
     paragraphs = (
         textwrap.fill(text, int(points / (0.52 * font))) for text in ("; ".join(facts) + ".", group.explain())
     )

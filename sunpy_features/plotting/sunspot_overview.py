@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
 
@@ -25,7 +26,8 @@ __all__ = ["draw_groups", "label_outlines"]
 
 _PANEL_INCHES = 6.5
 _MARGIN_INCHES = 1.0  # for titles and ticks
-_LABEL_POINTS = 9
+_LEAST_SHAPE = 0.35  # a thinner strip is given margins, to hold the labels
+_LABEL_SIZE = 0.9  # in units of the font size
 _LETTER_WIDTH, _LINE_HEIGHT = 0.62, 1.25  # in units of the font size
 
 
@@ -53,7 +55,7 @@ def draw_groups(
     """
     check_zoom(zoom)
     groups = as_observed(groups)
-    view = _zoomed(whole_view(groups.grid), groups, zoom)
+    view = _view_of(groups, zoom)
     has_field = groups.field_image is not None
     names = ["continuum", "magnetogram"] if has_field else ["continuum"]
     height = _PANEL_INCHES * min(view.page_shape, 1.2) + _MARGIN_INCHES
@@ -78,11 +80,12 @@ def draw_groups(
     return figure
 
 
-def _zoomed(view: View, groups: SunspotGroups, zoom: float) -> View:
-    if zoom == 1:
-        return view
-    center = np.array(view.to_plot(sphere.vectors_of(groups)[groups.area.argmax()])) if len(groups) else view.center
-    return type(view)(view.grid, center, view.half / zoom)
+def _view_of(groups: SunspotGroups, zoom: float) -> View:
+    whole = whole_view(groups.grid)
+    center = whole.center
+    if zoom != 1 and len(groups):
+        center = np.array(whole.to_plot(sphere.vectors_of(groups)[groups.area.argmax()]))
+    return type(whole)(whole.grid, center, np.maximum(whole.half, _LEAST_SHAPE * whole.half.max()) / zoom)
 
 
 def label_outlines(ax: Any, view: View, outlines: list[np.ndarray], texts: list[str]) -> None:
@@ -96,7 +99,7 @@ def label_outlines(ax: Any, view: View, outlines: list[np.ndarray], texts: list[
         .transformed(ax.figure.dpi_scale_trans.inverted())
     )
     points = 72 * min(box.width, box.height / view.page_shape)
-    font = min(_LABEL_POINTS, points / 32)
+    font = min(_LABEL_SIZE * rcParams["font.size"], points / 32)
     lines = [line for text in texts for line in text.split("\n")]
     width = _LETTER_WIDTH * (max(map(len, lines), default=0) + 2) * font / points
     height = (

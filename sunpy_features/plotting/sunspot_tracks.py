@@ -26,7 +26,8 @@ __all__ = ["plot_track", "plot_tracks"]
 # Okabe and Ito's colours, which differ for every kind of colour vision. Their vermilion is kept for NOAA.
 _COLOURS = ("#0072b2", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#000000")
 _MARKERS = "o^vD"
-_NOAA: dict[str, Any] = {"color": "#d55e00", "marker": "s", "markersize": 5, "linestyle": "none", "label": "NOAA"}
+# Hollow and larger than our markers, so that neither hides the other.
+_NOAA: dict[str, Any] = {"color": "#d55e00", "marker": "s", "ms": 9, "mfc": "none", "ls": "none", "label": "NOAA"}
 _STEADY: dict[str, Any] = {"color": "0.8", "linewidth": 6, "drawstyle": "steps-post", "zorder": 1, "label": "Steadied"}
 _MOST_IN_LEGEND = 12
 _WIDTH, _PANEL_HEIGHT = 8, 2.1  # inches
@@ -94,8 +95,7 @@ def plot_track(
     if steady.any():
         lines += panels["class"].plot(times, _levels(steady, names), **_STEADY)
     if len(reports):
-        # A little above ours, so that neither hides the other.
-        panels["class"].plot(row_times(reports), _levels(noaa_classes, names) + 0.2, **_NOAA)
+        panels["class"].plot(row_times(reports), _levels(noaa_classes, names), **_NOAA)
         lines += panels["area"].plot(row_times(reports), reports["area"].to_value(uSH), **_NOAA)
     if flares is not None:
         _draw_flares(panels["flares"], read_flares(flares), track.number, times)

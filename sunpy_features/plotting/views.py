@@ -4,9 +4,14 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import Any
 
+import astropy.units as u
 import numpy as np
+from astropy.coordinates import SkyCoord
+from astropy.visualization.wcsaxes import WCSAxes
+from astropy.wcs import WCS
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy import ndimage
+from sunpy.map import Map, make_fitswcs_header
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
@@ -53,6 +58,19 @@ class View(ABC):
         """Label the axes, and draw the heliographic grid."""
 
     @property
+    @abstractmethod
+    def wcs(self) -> WCS:
+        """The WCS whose pixels are the plot coordinates, for axes that have a projection."""
+
+    def _wcs_in(self, frame: str, unit: u.UnitBase, projection: str) -> WCS:
+        observer = self.grid.observer
+        origin = SkyCoord(
+            0 * unit, 0 * unit, frame=frame, obstime=observer.obstime, observer=observer, rsun=self.grid.rsun
+        )
+        header = make_fitswcs_header((1, 1), origin, scale=[1, 1] * unit / u.pix, projection_code=projection)
+        return Map(np.zeros((1, 1)), header).wcs
+
+    @property
     def page_shape(self) -> float:
         """The picture's height over its width."""
         return float(self.aspect * self.half[1] / self.half[0])
@@ -91,6 +109,8 @@ class View(ABC):
 
     def show(self, ax: Any, image: np.ndarray, **style: Any) -> Any:
         """Draw the disc in an ``image`` on ``ax``, with its coordinates. ``style`` goes to ``imshow``."""
+        if isinstance(ax, WCSAxes):
+            ax.reset_wcs(self.wcs)
         picture = ax.imshow(self.sample(image), origin="lower", extent=self.extent, aspect=self.aspect, **style)
         ax.set_autoscale_on(False)
         self._label(ax)
@@ -99,6 +119,11 @@ class View(ABC):
 
 class SkyView(View):
     """The disc as the observer saw it, in helioprojective arcseconds."""
+
+    @property
+    def wcs(self) -> WCS:
+        """The WCS whose pixels are the plot coordinates."""
+        return self._wcs_in("helioprojective", u.arcsec, "CAR")
 
     def to_plot(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The plot coordinates of unit ``vectors``."""
@@ -134,6 +159,11 @@ class SurfaceView(View):
     def __init__(self, grid: Grid, center: np.ndarray, half: np.ndarray) -> None:
         super().__init__(grid, center, half)
         self.aspect = 1 / np.cos(np.radians(center[1]))
+
+    @property
+    def wcs(self) -> WCS:
+        """The WCS whose pixels are the plot coordinates."""
+        return self._wcs_in("heliographic_stonyhurst", u.deg, "CAR")
 
     @classmethod
     def around(cls, grid: Grid, vectors: np.ndarray) -> "SurfaceView":

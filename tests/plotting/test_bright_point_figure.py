@@ -33,6 +33,11 @@ def test_zoom_narrows_the_close_ups(points):
     assert zoomed == pytest.approx(usual / 2, abs=1)
 
 
+def test_a_small_frame_still_gets_close_ups():
+    frame, close_up, *_ = detect_mbps(simulate_granulation((100, 100)).maps[0], method="laplacian").figure().axes
+    assert np.ptp(close_up.get_xlim()) == pytest.approx(np.ptp(frame.get_xlim()) / 3, abs=1)
+
+
 def test_empty_and_saved_catalogues_are_drawn(points):
     assert points[:0].figure().axes[0].get_title().startswith("0 bright points")
     saved = pickle.loads(pickle.dumps(points)).figure().axes[0].images[0].get_array()

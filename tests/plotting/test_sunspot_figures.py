@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import sunpy.map
+from astropy.coordinates import SkyCoord
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -70,6 +71,43 @@ def test_size_zoom_and_axes(groups):
         result.peek()
         assert plt.gcf().axes[0].images
         plt.close()
+
+
+@pytest.mark.parametrize("size", [6.5, 10, 13])
+def test_a_smaller_close_up_still_holds_its_text(groups, size):
+    figure = groups[0].figure(size=size)
+    FigureCanvasAgg(figure).draw()
+    artists = [*(ax.get_legend() for ax in figure.axes[:2]), figure.axes[2], figure.axes[3].texts[0]]
+    boxes = [artist.get_window_extent() for artist in artists]
+    assert all(figure.bbox.padded(1).count_contains(box.corners()) == 4 for box in boxes)
+    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
+
+
+def test_a_magnified_close_up_shows_one_place(groups):
+    light, field = groups[0].figure(zoom=3).axes[:2]
+    assert light.axis() == field.axis()
+    assert np.mean(light.get_xlim()) == pytest.approx(groups[0].lon.value)
+
+
+def test_axes_with_a_projection_get_true_coordinates(groups, upside_down):
+    umbra = SkyCoord(24.2 * u.deg, 14.2 * u.deg, frame=groups.center.frame)
+    for result in (groups, groups[0]):
+        ax = Figure().add_subplot(projection=upside_down[0])
+        result.figure(axes=ax)
+        x, y = ax.wcs.world_to_pixel(umbra)
+        picture = ax.images[0]
+        left, right, bottom, top = picture.get_extent()
+        row, column = np.multiply([(y - bottom) / (top - bottom), (x - left) / (right - left)], picture.get_shape())
+        assert picture.get_array()[int(row), int(column)] < 0.5
+
+
+def test_a_thin_strip_has_room_for_its_labels(upside_down):
+    box = {"bottom_left": [0, 360] * u.pix, "top_right": [1023, 420] * u.pix}
+    figure = classify_sunspot_groups(*(each.submap(**box) for each in upside_down), method="rules").figure()
+    FigureCanvasAgg(figure).draw()
+    ax = figure.axes[0]
+    (label,) = (text.get_bbox_patch().get_window_extent() for text in ax.texts if text.get_bbox_patch())
+    assert ax.bbox.count_contains(label.corners()) == 4
 
 
 def test_results_without_images_or_fields_are_drawn_too(groups, upside_down):
