@@ -26,6 +26,7 @@ def add_parser(commands: Commands) -> None:
     mbps.add_argument("--align", choices=_ALIGN, help="what to remove (default: full, the shift and the distortion)")
     sunspots = add_command(kinds, "sunspots", _track_sunspots, "track sunspot groups")
     _add_common(sunspots, "sunspots", "continua and magnetograms")
+    sunspots.add_argument("--summaries", nargs="+", metavar="SRS", help="NOAA's, to number the tracks")
 
 
 def _add_common(parser: argparse.ArgumentParser, kind: str, images: str) -> None:
@@ -103,10 +104,11 @@ def _track_mbps(inputs: list[str], progress: bool = True, **options: Any) -> int
     return 0
 
 
-def _track_sunspots(inputs: list[str], progress: bool = True, **options: Any) -> int:
+def _track_sunspots(inputs: list[str], summaries: Any = None, progress: bool = True, **options: Any) -> int:
     from sunpy_features.core.tracks import read_catalogues
 
     outputs = _Outputs(options)
+    summaries = None if summaries is None else sunpy_features.sunspots.read_srs(summaries)
     files, are_catalogues = _find(inputs, outputs, pictures=False)
     if are_catalogues and options:
         raise InputError(f"A catalogue is classified already. Drop --{next(iter(options))}, or give the images.")
@@ -119,5 +121,5 @@ def _track_sunspots(inputs: list[str], progress: bool = True, **options: Any) ->
             if report.output is None:
                 return status
         groups = list(read_catalogues(files, sunpy_features.SunspotGroups))
-    outputs.write(sunpy_features.track_sunspot_groups(groups))
+    outputs.write(sunpy_features.track_sunspot_groups(groups, summaries=summaries))
     return status

@@ -3,7 +3,7 @@
 import html
 import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -29,7 +29,7 @@ class Item:
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("_") and name in self._collection.columns:
             return self._collection.columns[name][self._index]
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        raise _no_attribute(self, name, getattr(self.__dict__.get("_collection"), "columns", ()))
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *self._collection.columns})
@@ -111,7 +111,7 @@ class Collection(Sequence):
     def __getattr__(self, name: str) -> Any:
         if name in self.__dict__.get("columns", ()):
             return self.columns[name]
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        raise _no_attribute(self, name, self.__dict__.get("columns", ()))
 
     def __dir__(self) -> list[str]:
         return sorted({*super().__dir__(), *self.columns})
@@ -221,6 +221,11 @@ def _same(a: Any, b: Any) -> bool:
             return False
         return bool(np.all(a.unmasked.isclose(b.unmasked, 1 * u.ns) | a.mask))
     return bool(a == b)
+
+
+def _no_attribute(owner: object, name: str, columns: Iterable[str]) -> AttributeError:
+    """The error names the columns, as they depend on the inputs: white light, say, gives no magnetic ones."""
+    return AttributeError(f"This {type(owner).__name__} has no {name!r}. Its columns are: {', '.join(columns)}.")
 
 
 def counted(count: int, noun: str) -> str:

@@ -148,6 +148,9 @@ def test_segmentation_keeps_the_wcs(found, smap):
 
 
 def test_displays(found, make_catalogue):
+    for owner in (found, found[0]):
+        with pytest.raises(AttributeError, match=r"no 'aera'\. Its columns are: id, .*area"):
+            _ = owner.aera
     assert repr(found).startswith("3 regions, <b>, 2020-03-05 12:00:00")
     assert "<b>" not in found._repr_html_()
     assert repr(found[0]).startswith("<Region id=1, lon=")

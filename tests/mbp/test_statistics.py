@@ -95,7 +95,7 @@ def test_lifetimes_allow_for_truncation():
     columns = {"id": np.arange(len(first)), "lifetime": (last - first) * CADENCE * u.s}
     columns |= {"birth_seen": first > 0, "death_seen": last < 60}
     columns["time_at_risk"] = columns["lifetime"] + CADENCE / 2 * (1.0 * (first > 0) + (last < 60)) * u.s
-    tracks = BrightPointTracks([], columns, QTable(), QTable(), {"cadence_s": CADENCE})
+    tracks = BrightPointTracks([None] * 61, columns, QTable(), QTable(), {"cadence_s": CADENCE})
     result = mbp.lifetime_distribution(tracks)
     assert tracks.lifetime.mean() < 220 * u.s
     assert_agrees(result.mean, 300 * u.s, 0.03)
@@ -149,6 +149,12 @@ def test_each_plots_and_refuses_no_tracks(tracks, statistic):
     assert "[" in ax.get_xlabel()
     with pytest.raises(InputError):
         statistic(tracks[:0])
+
+
+def test_flicker_between_two_close_frames_gives_no_lifetime():
+    found = detect_mbps(mbp.simulate_granulation((192, 192)).maps[0], method="laplacian")
+    with pytest.raises(InputError, match="flicker"):
+        mbp.lifetime_distribution(track_mbps([found, found[::2]], cadence=2 * u.s, align=False))
 
 
 def test_refusals(tracks):

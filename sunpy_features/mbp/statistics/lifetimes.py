@@ -9,9 +9,12 @@ from matplotlib.axes import Axes
 from sunpy_features.core.errors import InputError
 from sunpy_features.mbp.statistics.estimates import Estimate, group_sums, groups_of, jackknife
 from sunpy_features.mbp.statistics.sightings import cadence_of
+from sunpy_features.mbp.tracking.links import LASTING_S
 from sunpy_features.mbp.tracking.tracks import BrightPointTracks
 
 __all__ = ["Lifetimes", "lifetime_distribution"]
+
+_SHORTEST_SERIES_S = 2 * LASTING_S  # for a point to be there, and then to stay away
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ def lifetime_distribution(tracks: BrightPointTracks) -> Lifetimes:
     ends_seen = (born.astype(float) + died) / 2
     if not ends_seen.any():
         raise InputError("No point was seen to appear or to fade, so the series is too short to give lifetimes.")
+    if cadence * (len(tracks.catalogues) - 1) < _SHORTEST_SERIES_S:
+        raise InputError(f"In a series of under {_SHORTEST_SERIES_S} s, flicker passes for death. Track a longer one.")
     sums = group_sums(groups_of(tracks.id), [tracks.time_at_risk.to_value(u.s), ends_seen])[..., 0]
     mean = jackknife(sums, lambda total: total[0] / total[1], u.s)
 
@@ -86,9 +91,11 @@ def lifetime_distribution(tracks: BrightPointTracks) -> Lifetimes:
     age = np.append(0, age)
 
     early, median, late = (_first_age(age, survival + sign * error <= 0.5) for sign in (-1, 0, 1))
+    # The series may end before the upper edge of the curve's error falls to a half.
+    median_error = median - early if np.isnan(late) else (late - early) / 2
     return Lifetimes(
         mean,
-        Estimate(median * u.s, np.maximum(late - early, cadence) / 2 * u.s),
+        Estimate(median * u.s, np.maximum(median_error, cadence / 2) * u.s),
         age * u.s,
         Estimate(survival * u.one, error * u.one),
         int(np.sum(born & died)),

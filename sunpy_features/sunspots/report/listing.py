@@ -90,7 +90,8 @@ def _line(row: Any) -> str:
     number = "----" if np.ma.is_masked(row["number"]) else f"{row['number'] % 10_000:04}"
     longitude = round(row["carrington_lon"].to_value(u.deg)) % 360
     mcintosh, hale_class = row.get("mcintosh") or "---", str(row.get("hale_class") or "---").title()
+    spots = f"{row['spot_count']:02}"
     return (
         f"{number} {row['location']}   {longitude:03}  {row['area'].to_value(uSH):04.0f} {mcintosh}  "
-        f"{row['length'].to_value(u.deg):02.0f}   {row['spot_count']:02} {hale_class}"
+        f"{row['length'].to_value(u.deg):02.0f}  {spots:>3} {hale_class}"
     )

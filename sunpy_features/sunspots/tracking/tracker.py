@@ -14,6 +14,7 @@ from sunpy.map import GenericMap, MapSequence
 
 from sunpy_features.core.errors import InputError, SunpyFeaturesWarning
 from sunpy_features.core.tracks import read_catalogues, without_images
+from sunpy_features.inputs.files import find_images
 from sunpy_features.io.frames import time_column, utc_times
 from sunpy_features.sunspots.catalogue import SunspotGroups
 from sunpy_features.sunspots.classify import classify_sunspot_groups, detect_sunspot_groups
@@ -35,7 +36,7 @@ _LIMB_MU = np.cos(np.radians(70))
 
 def track_sunspot_groups(
     continua: Any,
-    magnetograms: Iterable[Any] | None = None,
+    magnetograms: Any = None,
     *,
     summaries: "Paths | Table | None" = None,
     **options: Any,
@@ -47,9 +48,9 @@ def track_sunspot_groups(
 
     Parameters
     ----------
-    continua : `~sunpy.map.MapSequence`, or list of Maps, of file names or of `SunspotGroups`
+    continua : `~sunpy.map.MapSequence`; list of Maps, of file names or of `SunspotGroups`; or a folder or pattern
         In any order. Groups that have been found already, which may be in ``.asdf`` files, are only linked.
-    magnetograms : `~sunpy.map.MapSequence`, or list of Maps or of file names, optional
+    magnetograms : `~sunpy.map.MapSequence`; list of Maps or of file names; or a folder or pattern, optional
         Not necessarily one for each continuum. A continuum takes the magnetogram nearest in time; one with none
         within six hours is left out with a warning, and listed in ``meta["unpaired"]``.
         Without any, the groups are found in white light, and have no magnetic columns.
@@ -95,7 +96,9 @@ def _are_saved(series: Any) -> bool:
 def _listed(series: Any) -> list[Any]:
     if isinstance(series, Table):
         raise InputError("A table lacks the groups' pixels, which tracks keep. Save the groups as .asdf instead.")
-    if isinstance(series, GenericMap | SunspotGroups | str) or not isinstance(series, MapSequence | Iterable):
+    if isinstance(series, str | os.PathLike):
+        return find_images(series)
+    if isinstance(series, GenericMap | SunspotGroups) or not isinstance(series, MapSequence | Iterable):
         raise InputError(f"Expected a MapSequence or a list, not one {type(series).__name__}.")
     return list(series.maps if isinstance(series, MapSequence) else series)
 

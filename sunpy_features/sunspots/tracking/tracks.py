@@ -142,7 +142,7 @@ class SunspotTracks(Tracks):
         """
         if "number" not in self.columns:
             raise InputError("These tracks have no NOAA numbers. Add them with tracks.with_numbers(summaries).")
-        rows = np.flatnonzero(self.number == number)
+        rows = np.flatnonzero(self.number == int(number))
         if len(rows) == 0:
             raise KeyError(f"No track has the number {number}. Give all five digits of one in tracks.number.")
         return self[int(rows[self.peak_area[rows].argmax()])]

@@ -5,6 +5,7 @@ import sunpy.map
 from matplotlib.figure import Figure
 
 from sunpy_features import Flag, InputError, SunpyFeaturesWarning, classify_sunspot_groups, read, track_sunspot_groups
+from sunpy_features.cli import main
 from sunpy_features.sunspots import match_noaa, simulate_sunspots
 from tests.sunspots.reports import summary
 
@@ -29,6 +30,14 @@ def test_inputs_are_paired_by_time_not_order(suns, tmp_path):
         tracks = track_sunspot_groups(continua, [tmp_path / "field.fits", suns[0].magnetogram], method="rules")
     assert tracks.meta["unpaired"] == ["2014-01-01T09:00:00.000"]
     assert all(len({role["time"] for role in found.meta["inputs"].values()}) == 1 for found in tracks.catalogues)
+    assert tracks.frames.tolist() == [2, 2]
+
+
+def test_patterns_stand_for_lists(suns, tmp_path):
+    for hour, sun in enumerate(suns[:2]):
+        sun.continuum.save(tmp_path / f"{hour}.light.fits")
+        sun.magnetogram.save(tmp_path / f"{hour}.field.fits")
+    tracks = track_sunspot_groups(str(tmp_path / "*.light.fits"), tmp_path / "*.field.fits", method="rules")
     assert tracks.frames.tolist() == [2, 2]
 
 
@@ -97,6 +106,10 @@ def test_tracks_get_their_number(groups, reports, tmp_path):
     assert tracks.by_number(12001).peak_area == groups.area.max()
     assert tracks.by_number(12001).history["number"].tolist() == [12001, 12001]
     assert np.count_nonzero(tracks.number) == 1
+    assert tracks.by_number("12001").number == 12001
+    options = ["--summaries", str(reports["summaries"]), "-o", str(tmp_path / "again.asdf")]
+    assert main(["track", "sunspots", str(tmp_path / "tracks.asdf"), *options]) == 0
+    assert read(tmp_path / "again.asdf").number.tolist() == tracks.number.tolist()
     plain = track_sunspot_groups(tmp_path / "tracks.asdf")
     assert plain[::-2].with_numbers(reports["summaries"]).number.tolist() == tracks.number[::-2].tolist()
     with pytest.raises(InputError, match="with_numbers"):
