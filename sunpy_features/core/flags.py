@@ -38,7 +38,7 @@ class Flag(enum.IntFlag):
     NOMINAL_POSITION = 16
     #: The class is not the one that the measured spots give by the definition; see ``explain()``.
     CLASS_DISPUTED = 32
-    #: The input is an 8-bit picture, so areas and fluxes are rough.
+    #: The input is an 8-bit picture, or its pixels may not be what they were taken for: see :doc:`/inputs`.
     UNCALIBRATED = 64
     #: The pixels are too coarse to show pores or to separate umbrae, or the image is too soft to count bright points.
     LOW_RESOLUTION = 128

@@ -174,13 +174,15 @@ class Region(Item, PolygonSkyRegion):
 
         Parameters
         ----------
-        smap : `~sunpy.map.GenericMap` or `~ndcube.NDCube`
-            Any image that shows the region.
+        smap : `~sunpy.map.GenericMap`, `~ndcube.NDCube` or array
+            Any image that shows the region. An array must lie on the grid that the region was found on.
         margin : `~astropy.units.Quantity`, optional
             Extra room on each side: in heliographic degrees or as a length, both as at disc centre; in arcseconds or
             arcminutes on the sky; or in pixels.
         """
-        grid = grid_of(smap)
+        grid = self._collection.grid if isinstance(smap, np.ndarray) else grid_of(smap)
+        if isinstance(smap, np.ndarray) and smap.shape != grid.shape:
+            raise InputError(f"An array has no WCS, so it needs the shape {grid.shape} of the region's own image.")
         room = _in_pixels(margin, grid)
         vertices = np.stack(self.to_pixel(grid.wcs).vertices.xy[::-1], axis=-1)
         low = np.maximum(np.floor(vertices.min(axis=0) - room + 0.5), 0).astype(int)

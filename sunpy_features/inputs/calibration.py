@@ -4,12 +4,12 @@ import astropy.units as u
 import numpy as np
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.images import lattice, long_runs
+from sunpy_features.core.images import block_means, lattice, long_runs
 from sunpy_features.inputs.content import unit_of
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.keywords import Header, is_from
 
-__all__ = ["LEAST_SAMPLED_MU", "bytes_to_gauss", "to_gauss"]
+__all__ = ["LEAST_SAMPLED_MU", "bytes_to_gauss", "is_too_noisy", "to_gauss"]
 
 #: Nearer the limb than this, a small error in the pointing would have the sky sampled.
 LEAST_SAMPLED_MU = 0.2
@@ -32,6 +32,10 @@ _LEAST_CUTOUT = 0.4  # a cutout keeps DATAMAX, but may have lost the strongest s
 _MOST_RECALIBRATION = 1.6  # users multiply MDI's field by 1.4 and so on, and leave DATAMAX as it was
 _BINNED_DEGREES = 0.05  # pixels over 0.8" average the strongest fields away
 _MOST_FILLS = 3  # distinct values that a map uses to mark bad pixels
+# The mean strength in the quietest twentieth of a binned map's patches. Of 270 cutouts of HMI's binned by two, 98% had
+# under 5.5 G, and so their sums four times as much. MDI is over twice as noisy.
+_MOST_QUIET_GAUSS = {"HMI": 8, "MDI": 18}
+_PATCH, _LEAST_PATCHES = 6, 110  # samples to a side; a map with fewer patches may have no quiet one
 _RUN = 24  # more zeros in a row than rounding or compression leave
 
 
@@ -67,7 +71,7 @@ def to_gauss(frame: Frame, header: Header, sample: np.ndarray, role: str) -> Fra
     grid, values = frame.grid, sample[sample != 0]
     factor = _gauss_per_unit(values, unit_of(header), role)
     if not unit_of(header).is_equivalent(u.G):
-        grid = grid.noting(assumed=[*grid.corrections.get("assumed", []), "gauss"])
+        grid = grid.assuming("gauss")
     if (summed := _pixels_summed(frame, header, factor, role)) > 1:
         grid, factor = grid.noting(summed_pixels=summed), factor / summed
     data = frame.data if factor == 1 else frame.data * np.float32(factor)
@@ -120,6 +124,26 @@ def _pixels_summed(frame: Frame, header: Header, gauss: float, role: str) -> int
             "Check its unit, and if it was binned, bin it with func=np.mean."
         )
     return 1
+
+
+def is_too_noisy(frame: Frame, header: Header) -> bool:
+    """
+    Whether a binned line-of-sight field is noisier than its instrument's own pixels, as a sum is and a mean never is.
+
+    A sum that is weak, or was clipped first, shows in nothing else. The noise doesn't tell what to divide by.
+
+    Parameters
+    ----------
+    frame : `~sunpy_features.inputs.frame.Frame`
+        In gauss.
+    header : `dict`
+    """
+    if _binning(frame, header) == 1:
+        return False
+    patches = block_means(np.abs(frame.data[lattice(frame.data.shape, 128)]), _PATCH)
+    patches = patches[np.isfinite(patches)]
+    quietest = np.percentile(patches, 5) if patches.size >= _LEAST_PATCHES else 0
+    return any(quietest > limit for instrument, limit in _MOST_QUIET_GAUSS.items() if is_from(header, instrument))
 
 
 def _binning(frame: Frame, header: Header) -> int:

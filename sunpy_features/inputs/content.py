@@ -10,6 +10,7 @@ import astropy.units as u
 from sunpy_features.inputs.keywords import Header, parse_unit, patch_number
 
 __all__ = [
+    "ANGLE",
     "FIELD",
     "INTENSITY",
     "LINE_OF_SIGHT",
@@ -37,7 +38,7 @@ class Content(NamedTuple):
 INTENSITY = Content("intensity", "an intensity image")
 FIELD = Content("field", "a magnetogram")
 LINE_OF_SIGHT, RADIAL = (FIELD._replace(component=name) for name in ("line-of-sight", "radial"))
-_ANGLE = Content("other", "an angle")
+ANGLE = Content("other", "an angle")
 _VELOCITY = Content("other", "a Dopplergram")
 UNSIGNED = Content("other", "the field's strength, which has one sign only")
 _TRANSVERSE = Content("other", "a transverse component of the field")
@@ -50,7 +51,7 @@ _SEGMENTS = {
     r"\w+_err|src_(continuum|grad)|dop_width|eta_0|damping|alpha_mag|chisq|chi2|(conf_)?disambig|bamb": _BY_PRODUCT,
     r"bitmap|masks?|labels|conv_flag|info_map|confid_map": MASK,
     r"dopplergram|vlos(_mag)?": _VELOCITY,
-    r"inclination|azimuth|binc|bazi": _ANGLE,
+    r"inclination|azimuth|binc|bazi": ANGLE,
     r"field|bmag": UNSIGNED,
     r"bp|bt|bx|by": _TRANSVERSE,
     r"linewidth|linedepth": Content("other", "a spectral line's width or depth"),
@@ -64,7 +65,7 @@ _UNMISTAKABLE = r"masks?|labels|dopplergram|continuum|magnetogram|blos|br|bz"
 # Words in BTYPE, CONTENT and the like. The first that matches counts.
 _WORDS = {
     r"doppler|veloc|\bv_?los\b": _VELOCITY,
-    r"inclination|azimuth": _ANGLE,
+    r"inclination|azimuth": ANGLE,
     r"transverse|horizontal|\bb_?(trans|hor|perp)": _TRANSVERSE,
     r"unsigned|^(magnetic )?field strength": UNSIGNED,
     r"line ?(width|depth)": _SEGMENTS["linewidth|linedepth"],
@@ -125,7 +126,7 @@ def content_of(header: Header) -> Content:
     """What a header says that its image shows, by its unit first, and then by its words and its segment's name."""
     unit = unit_of(header)
     if unit.is_equivalent(u.deg):
-        return _ANGLE
+        return ANGLE
     if unit.is_equivalent(u.m / u.s):
         return _VELOCITY
     in_angstrom = str(header.get("waveunit")).lower() in ("angstrom", "-10")

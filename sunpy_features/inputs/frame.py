@@ -1,6 +1,7 @@
 """A Map, an NDCube or an array becomes pixels and their geometry."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import astropy.units as u
@@ -15,7 +16,8 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.inputs.header import grid_from_header
 from sunpy_features.inputs.keywords import Header, plain_keywords
-from sunpy_features.inputs.planes import cube_header
+from sunpy_features.inputs.planes import cube_header, plane_header
+from sunpy_features.inputs.times import header_time, settle_dates
 
 __all__ = [
     "MAX_PIXELS",
@@ -27,6 +29,7 @@ __all__ = [
     "keywords_of",
     "pixels_of",
     "refuse_mosaic",
+    "time_of",
 ]
 
 #: The largest image that is accepted.
@@ -92,12 +95,22 @@ def grid_of(source: Any, scale: u.Quantity | None = None) -> Grid:
     source, scale
         As in `as_frame`.
     """
+    return grid_from_header(_image_header(source), np.shape(pixels_of(source)), scale)
+
+
+def time_of(source: Any) -> Time | None:
+    """When an image was taken, to within an exposure, or `None`. It is quicker than to make its grid."""
+    if isinstance(source, Frame):
+        return source.grid.time if source.grid.dated else None
+    return header_time(settle_dates(plane_header(plain_keywords(_image_header(source)), np.shape(pixels_of(source)))))
+
+
+def _image_header(source: Any) -> Mapping[str, Any]:
     if isinstance(source, GenericMap):
-        return grid_from_header(source.meta, source.data.shape, scale)
+        return source.meta
     if not _has_wcs(source):
-        return grid_from_header(keywords_of(source), np.shape(source), scale)
-    header = cube_header(source.wcs, source.data.shape, keywords_of(source), lambda: _global_time(source))
-    return grid_from_header(header, source.data.shape, scale)
+        return keywords_of(source)
+    return cube_header(source.wcs, source.data.shape, keywords_of(source), lambda: _global_time(source))
 
 
 def _global_time(cube: Any) -> Time | None:

@@ -4,15 +4,27 @@ from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
+from scipy import ndimage
+from sunpy.map import GenericMap
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import Grid
-from sunpy_features.core.images import lattice
-from sunpy_features.inputs.calibration import LEAST_SAMPLED_MU, bytes_to_gauss, to_gauss
-from sunpy_features.inputs.content import FIELD, INTENSITY, LINE_OF_SIGHT, MASK, UNSIGNED, Content, content_of, unit_of
+from sunpy_features.core.images import EIGHT_NEIGHBOURS, lattice
+from sunpy_features.inputs.calibration import LEAST_SAMPLED_MU, bytes_to_gauss, is_too_noisy, to_gauss
+from sunpy_features.inputs.content import (
+    ANGLE,
+    FIELD,
+    INTENSITY,
+    LINE_OF_SIGHT,
+    MASK,
+    UNSIGNED,
+    Content,
+    content_of,
+    unit_of,
+)
 from sunpy_features.inputs.files import read_source
 from sunpy_features.inputs.frame import Frame, as_frame, keywords_of, pixels_of
-from sunpy_features.inputs.keywords import Header, is_from, patch_number
+from sunpy_features.inputs.keywords import Header, assuming, is_from, patch_number
 from sunpy_features.inputs.limb import Limb, find_limb, fit_to_limb
 
 __all__ = ["Observable", "read_intensity", "read_observable", "read_values"]
@@ -26,6 +38,12 @@ _SPARSE_TAIL = 3  # an unsigned field's strongest 0.5% is this many times its st
 _LEAST_MINORITY = 0.05  # noise gives even a field of one polarity this share of the other sign
 # As parts of the quiet Sun's intensity. No umbra is so dark over 2% of an image, and no noise goes so far below zero.
 _DARKEST_UMBRA, _MOST_NOISE, _BRIGHTEST_FACULAE = 0.05, 0.02, 1.3
+_ANGLE_RANGES = (0, 180), (0, 360), (-90, 90), (-180, 180)
+_RANGE_SLACK = 0.02  # of such a range: how near each end an angle's thousands of samples come
+_MOST_PATCHES, _MOSTLY = (
+    5,
+    0.9,
+)  # a mosaic or a drawn model has few patches, and a padded image has one with most pixels
 _FULL_DISC = 1.8  # solar radii across
 _GREY = 120, 135  # the bytes that most of a magnetogram's picture lies between
 
@@ -39,7 +57,8 @@ class Observable(NamedTuple):
 
     frame: Frame
     content: Content
-    is_picture: bool
+    #: Whether it is a picture, or a field that may be a sum or have lost its sign.
+    is_uncalibrated: bool
     #: Whether the instrument's own record of quality warns against it.
     is_poor: bool
     #: Where a continuum's limb was found, if its header had it elsewhere.
@@ -66,27 +85,52 @@ def read_intensity(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     if content.kind in (None, "intensity"):
         frame = as_frame(source, scale=scale)
         content = _closeup_content(frame.data) if content.kind is None else content
+    if content.kind is None:
+        return frame._replace(grid=frame.grid.assuming("intensity"))
     if content.kind != "intensity":
         raise InputError(f"The image is {content.name}. Pass an intensity image, in a continuum or a molecular band.")
     return frame
 
 
 def _closeup_content(data: np.ndarray) -> Content:
-    values = data[lattice(data.shape, 128)]
-    values = values[np.isfinite(values)]
+    """What an unlabelled image shows. It stays open if a velocity or an angle could have the same pixels."""
+    sample = data[lattice(data.shape, 128)]
+    values = sample[np.isfinite(sample)]
     if values.size < _LEAST_SAMPLE:
         return INTENSITY
     if values.min() == 0 and 1 < len(np.unique(values)) <= _MOST_MASK_LEVELS:
         return MASK
+    if _patches_among_zeros(sample) > _MOST_PATCHES:
+        return FIELD._replace(name="zero but for scattered patches, as a field is when its noise is cut away")
     values = values[values != 0]  # less any padding
     if values.size < _LEAST_SAMPLE:
         return INTENSITY
+    if _fills_range_of_angles(values):
+        return ANGLE._replace(name="an angle, by the range of its pixels")
     low, usual, high = np.percentile(values, [0.5, 90, 99.5]) / np.median(np.abs(values))
-    if _LEAST_MINORITY < np.mean(values < 0) < 1 - _LEAST_MINORITY:
+    if is_signed := _LEAST_MINORITY < np.mean(values < 0) < 1 - _LEAST_MINORITY:
         is_field = high > _FIELD_TAIL or -low > _DARK_TAIL
     else:  # a disc in a dark sky has a long tail too, but no sparse one
         is_field = low > 0 and high > _FIELD_TAIL and high > _SPARSE_TAIL * usual
-    return FIELD._replace(name="a magnetogram, by the look of its pixels") if is_field else INTENSITY
+    if is_field:
+        return FIELD._replace(name="a magnetogram, by the look of its pixels")
+    return Content(None) if is_signed or _is_inclination(values) else INTENSITY
+
+
+def _patches_among_zeros(image: np.ndarray) -> int:
+    """How many separate patches there are in an image that is mostly zero; 0 if one has most, as inside padding."""
+    is_set = np.nan_to_num(image) != 0
+    if is_set.sum() > np.sum(image == 0):
+        return 0
+    sizes = np.bincount(ndimage.label(is_set, EIGHT_NEIGHBOURS)[0].ravel())[1:]
+    return len(sizes) if sizes.max(initial=0) < _MOSTLY * sizes.sum() else 0
+
+
+def _fills_range_of_angles(values: np.ndarray) -> bool:
+    """Whether pixels reach both ends of an inclination's or an azimuth's range. Whole numbers are a picture's."""
+    ranges = np.concatenate([_ANGLE_RANGES, np.radians(_ANGLE_RANGES)])
+    inside = (np.array([values.min(), values.max()]) - ranges) * [1, -1] / np.ptp(ranges, axis=1, keepdims=True)
+    return bool(np.any(np.all((inside > -1e-6) & (inside < _RANGE_SLACK), axis=1)) and np.any(values % 1))
 
 
 def read_values(source: Any) -> tuple[Frame, u.UnitBase]:
@@ -116,6 +160,8 @@ def read_observable(source: Any, role: str) -> Observable:
     frame, header = as_frame(source), keywords_of(source)
     if not frame.grid.dated:
         raise InputError(f"The {role} has no date, so it can't be placed on the Sun. Set DATE-OBS in its header.")
+    if _is_cropped_unnoted(source, header):
+        frame = frame._replace(grid=Grid(assuming(frame.grid.header, "pointing"), frame.grid.shape, nominal=True))
     content, stated_grid = content_of(header), frame.grid
     if content == UNSIGNED:
         content = FIELD  # whose pixels are checked for both signs: users keep this header for what they derive
@@ -139,11 +185,27 @@ def read_observable(source: Any, role: str) -> Observable:
         content = _disc_content(content, sample, is_picture, role)
     if sample.size < _LEAST_SAMPLE or (is_off_disc and content.kind != "field"):
         raise InputError(f"The {role} has almost no valid pixels on the solar disc. Check its pointing and its data.")
+    is_uncalibrated = is_picture
     if content.kind == "field":
-        frame = bytes_to_gauss(frame, header) if is_picture else to_gauss(frame, header, sample, role)
         if content.component is None and _is_as_observed(frame.grid, header):
             content = LINE_OF_SIGHT
-    return Observable(frame, content, is_picture, _hmi_warns(header), limb, stated_grid)
+        if is_picture:
+            frame = bytes_to_gauss(frame, header)
+        else:
+            is_uncalibrated = _may_be_unsigned(frame, sample, role)
+            frame = to_gauss(frame, header, sample, role)
+            is_uncalibrated |= content == LINE_OF_SIGHT and is_too_noisy(frame, header)
+    return Observable(frame, content, is_uncalibrated, _hmi_warns(header), limb, stated_grid)
+
+
+def _is_cropped_unnoted(source: Any, header: Header) -> bool:
+    """Whether a Map's array was cut down under its old header, whose reference pixel is the old frame's middle."""
+    if not isinstance(source, GenericMap):
+        return False
+    stated = [(header.get(f"naxis{axis}", size), size) for axis, size in enumerate(source.data.shape[::-1], 1)]
+    return any(
+        old != size and header.get(f"crpix{axis}") == (old + 1) / 2 for axis, (old, size) in enumerate(stated, 1)
+    )
 
 
 def _is_picture(source: Any, frame: Frame, header: Header) -> bool:
@@ -168,16 +230,22 @@ def _disc_content(content: Content, sample: np.ndarray, is_picture: bool, role: 
         return content if content.kind else FIELD if middle > _GREY[0] and upper < _GREY[1] else INTENSITY
     low, high = np.percentile(values, [2, 98])
     is_signed = low < _DARKEST_UMBRA * high and values.min() < -_MOST_NOISE * high
-    if content.kind is None and _is_inclination(values):
-        raise InputError(f"The {role} has no unit and looks like an inclination. Pass a continuum and a magnetogram.")
-    if content.kind != "field":
-        return FIELD if is_signed else INTENSITY
-    if values.min() > 0 and values.size > sample.size / 2:
+    if content.kind is None and (_is_inclination(values) or _fills_range_of_angles(values)):
+        raise InputError(f"The {role} looks like an inclination or an azimuth. Pass a continuum and a magnetogram.")
+    return content if content.kind == "field" else FIELD if is_signed else INTENSITY
+
+
+def _may_be_unsigned(frame: Frame, sample: np.ndarray, role: str) -> bool:
+    """Refuse a field that has lost its sign. A few patches among zeros may instead be a model of one polarity."""
+    if sample.min() < 0:
+        return False
+    patches = _patches_among_zeros(frame.data)
+    if np.count_nonzero(sample) > sample.size / 2 or patches > _MOST_PATCHES:
         raise InputError(
             f"The {role} is labelled as a magnetic field but has one sign only. "
             "Pass the signed line-of-sight or radial field, with its zero at 0."
         )
-    return content
+    return patches > 1
 
 
 def _is_inclination(values: np.ndarray) -> bool:

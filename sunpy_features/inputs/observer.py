@@ -25,6 +25,7 @@ _RADII = 0.99 * SOLAR_RADIUS, 1.01 * SOLAR_RADIUS
 _UNITS_IN_METRES = 1, 1e3, 1e6, 1e-2, AU, SOLAR_RADIUS
 # The distance and the apparent radius should agree to the first fraction, and contradict each other past the second.
 _AGREEMENT, _CONTRADICTION = 0.005, 0.02
+_MOST_STRAY = 1  # degree: two hours of rotation. SOHO strays 0.3° from the Earth's direction
 _NEAR_EARTH = 0.015  # as a fraction of its distance; SOHO is 0.01 nearer the Sun
 
 
@@ -44,10 +45,15 @@ def settle_observer(header: Header) -> tuple[Header, dict[str, Any]]:
         For each keyword that was replaced, its old value and its new.
     """
     is_mdi = header.keys() >= _MDI_KEYS and source_class(header) is MDIMap
-    if is_mdi and _DISTANCES[0] < header["obs_dist"] * AU < _DISTANCES[1]:  # sunpy's class reads it in au
-        return header | {"rsun_ref": _in_metres(header.get("rsun_ref"), _RADII) or SOLAR_RADIUS}, {}
+    if is_mdi and _DISTANCES[0] < header["obs_dist"] * AU < _DISTANCES[1]:  # as sunpy's class reads them
+        header = header | {
+            "crln_obs": header["obs_l0"],
+            "crlt_obs": header["obs_b0"],
+            "dsun_obs": header["obs_dist"] * AU,
+        }
+        header = {key: value for key, value in header.items() if key not in ("hgln_obs", "hglt_obs")}
     header = {key: value for key, value in header.items() if key not in _MDI_KEYS}
-    settled = _with_direction(header | _distance(header))
+    settled = _checked_against_date(_with_direction(header | _distance(header)))
     radius = _in_metres(header.get("rsun_ref"), _RADII)
     if radius is None:
         arcsec = header.get("rsun_obs", header.get("solar_r", header.get("radius")))
@@ -57,7 +63,9 @@ def settle_observer(header: Header) -> tuple[Header, dict[str, Any]]:
     if is_from(header, "GONG") and "semidiam" in header and "rsun_ref" not in header:
         radius = settled["dsun_obs"] * math.sin(header["semidiam"])
     settled["rsun_ref"] = radius
-    replaced = [key for key in ("dsun_obs", "rsun_ref") if key in header and header[key] != settled[key]]
+    replaced = [
+        key for key in ("dsun_obs", "rsun_ref", "crln_obs", "crlt_obs") if key in header and header[key] != settled[key]
+    ]
     return settled, {key: [header[key], settled[key]] for key in replaced}
 
 
@@ -97,6 +105,24 @@ def _distance(header: Header) -> Header:
             f"puts it at {apparent / AU:.3f} au. Correct DSUN_OBS or RSUN_OBS."
         )
     return {"dsun_obs": stated}
+
+
+def _checked_against_date(header: Header) -> Header:
+    """
+    Doubt a Carrington position that the Earth didn't have at that date, if the observer is as far away as the Earth.
+
+    Either may be the wrong one. A view of the disc from HMI or MDI is put right, as they never left the Earth's side.
+    """
+    if {"hgln_obs", "hglt_obs"} <= header.keys() or is_from(header, "PHI"):
+        return header
+    time = header_time(header)
+    earth = earth_position(time)
+    position = {"crln_obs": carrington_offset(time, header["dsun_obs"]), "crlt_obs": float(earth.lat)}
+    is_wrong = any(abs(sphere.wrap_degrees(header[key] - right)) > _MOST_STRAY for key, right in position.items())
+    if not is_wrong or abs(header["dsun_obs"] / earth.distance - 1) > 2 * _NEAR_EARTH:
+        return header
+    is_known = (is_from(header, "HMI") or is_from(header, "MDI")) and str(header.get("ctype1")).startswith("HPLN")
+    return assuming(header | position if is_known else header, "viewpoint")
 
 
 def _with_direction(header: Header) -> Header:

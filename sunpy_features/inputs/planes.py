@@ -200,6 +200,8 @@ def _without_defaults(own: Header, meta: Header) -> Header:
         return own
     zeros = {key for key in ("crval1", "crval2", "crpix1", "crpix2") if key not in meta and not own.get(key)}
     own = {key: value for key, value in own.items() if key not in zeros}
+    if "crln_obs" in meta and "hgln_obs" not in meta and np.isclose(own.get("hglt_obs", 90), meta.get("crlt_obs", -90)):
+        own = {key: value for key, value in own.items() if key not in OBSERVER_KEYS}  # sunpy only converted them
     if "date-avg" not in own or "ctype3" in own:
         return own
     stamp = own["date-avg"]

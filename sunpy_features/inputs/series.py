@@ -20,7 +20,7 @@ from sunpy_features.core.images import lattice
 from sunpy_features.inputs.content import Content, content_of
 from sunpy_features.inputs.files import FileFrame, ImageFile, explain, find_images, to_pixels
 from sunpy_features.inputs.formats import cube_planes, open_images
-from sunpy_features.inputs.frame import Frame, grid_of, refuse_mosaic
+from sunpy_features.inputs.frame import Frame, refuse_mosaic, time_of
 from sunpy_features.inputs.keywords import plain_keywords
 from sunpy_features.inputs.observables import read_intensity
 from sunpy_features.inputs.times import header_time, settle_dates
@@ -188,11 +188,11 @@ def iter_frames(series: Any, *, scale: u.Quantity | None = None, sort: bool = Tr
     sort : `bool`, optional
         Whether to put a list in order of time, if all its frames have one. A cube or a generator keeps its order.
     """
-    for image in _images(series, sort, scale):
+    for image in _images(series, sort):
         yield read_intensity(image, scale=scale)
 
 
-def _images(series: Any, sort: bool, scale: u.Quantity | None) -> Iterator[Any]:
+def _images(series: Any, sort: bool) -> Iterator[Any]:
     from ndcube import NDCubeSequence  # which a batch run would import for nothing
 
     refuse_mosaic(series)
@@ -213,7 +213,7 @@ def _images(series: Any, sort: bool, scale: u.Quantity | None) -> Iterator[Any]:
             series = _frames_in_files(series)
         series = [frame for item in series for frame in _unread_frames(item)]
         if sort:
-            series = _in_time_order(series, scale)
+            series = _in_time_order(series)
         if all(isinstance(item, FileFrame) for item in series):
             for path, frames in groupby(series, key=lambda frame: frame.path):
                 with open_images(path) as images:
@@ -236,12 +236,11 @@ def _frames_in_files(inputs: Sequence[Any]) -> list[FileFrame]:
     return plan.frames
 
 
-def _in_time_order(frames: Sequence[Any], scale: u.Quantity | None) -> Sequence[Any]:
+def _in_time_order(frames: Sequence[Any]) -> Sequence[Any]:
     times: list[Time | None] = []
     for path, group in groupby(frames, key=lambda frame: frame.path if isinstance(frame, FileFrame) else None):
         if path is None:
-            grids = [frame.grid if isinstance(frame, Frame) else grid_of(frame, scale) for frame in group]
-            times += [grid.time if grid.dated else None for grid in grids]
+            times += [time_of(frame) for frame in group]
         else:
             with open_images(path) as images:
                 times += [header_time(settle_dates(images[frame.number or 0].header())) for frame in group]

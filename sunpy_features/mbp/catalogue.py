@@ -27,7 +27,7 @@ AREA_CELL_KM = 1500  # Away from the limb, foreshortening changes by under 1% ac
 FRAME_NOTES = {
     "low_resolution": "The image is too soft to count bright points on.",
     "near_limb": "The image lies too near the limb to count bright points on.",
-    "uncalibrated": "The image has 8 bits. If it was stretched for display, so are contrast and mean_intensity.",
+    "uncalibrated": "The image has 8 bits or may be no intensity, so contrast and mean_intensity may be distorted.",
     "doubtful_scale": "The granules contradict the pixel scale, which the sizes follow. See meta['scale_factor'].",
 }
 

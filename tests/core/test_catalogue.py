@@ -300,6 +300,12 @@ def test_a_list_of_regions_is_written_in_pixels(found, tmp_path):
         Regions([found[0], elsewhere[1]]).serialize("ds9")
 
 
+def test_an_array_is_cut_on_the_regions_own_grid(found, smap):
+    np.testing.assert_array_equal(found[1].cutout(smap.data), found[1].cutout(smap).data)
+    with pytest.raises(InputError, match="shape"):
+        found[1].cutout(smap.data[1:])
+
+
 def test_neighbouring_small_regions_differ(make_catalogue):
     small = make_catalogue(np.zeros((50, 50)), [(20, 20, 2), (20, 25, 2)], scale=0.01 * u.arcsec)
     assert small[0] != small[1]

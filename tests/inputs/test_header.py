@@ -169,6 +169,21 @@ def test_mdis_distance_in_the_wrong_unit():
     assert apart(grid({"obs_dist": 214.0}, mdi), grid({"obs_dist": 0.9952}, mdi)) < 0.1
 
 
+@pytest.mark.filterwarnings("ignore:Missing metadata")
+@pytest.mark.parametrize("wrong", [{"crln_obs": 0.0}, {"crln_obs": 247.8}, {"crlt_obs": 0.0}], ids=str)
+def test_carrington_position_that_contradicts_the_date(wrong):
+    header = WHOLE | {"hgln_obs": None, "hglt_obs": None, "crln_obs": 261.03, "crlt_obs": 5.29, "instrume": "HMI_SIDE1"}
+    assert grid({}, header).corrections == {}
+    smap = sunpy.map.Map(np.zeros(SHAPE), {key: value for key, value in (header | wrong).items() if value is not None})
+    for found in (grid_of(smap), grid_of(NDCube(smap.data, smap.wcs, meta=smap.meta))):
+        assert found.nominal
+        assert apart(found, grid({})) < 0.03
+        assert all(found.corrections[key][0] == value for key, value in wrong.items())
+    unknown = grid(wrong | {"instrume": "other"}, header)
+    assert (unknown.nominal, unknown.header | wrong) == (True, unknown.header)
+    assert not grid(wrong | {"instrume": "PHI"}, header).nominal
+
+
 def test_corrected_distance_is_recorded():
     assert grid({"dsun_obs": 1.48886e8}).corrections == {"dsun_obs": [1.48886e8, 1.48886e11]}
 

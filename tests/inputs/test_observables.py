@@ -6,12 +6,15 @@ import pytest
 import sunpy.map
 from astropy.io import fits
 from ndcube import NDCube
+from scipy import ndimage
 
-from sunpy_features import Flag, InputError
+from sunpy_features import Flag, InputError, detect_mbps
+from sunpy_features.core import load_image
 from sunpy_features.core.geometry import sphere
 from sunpy_features.inputs.content import content_of, segment_name
 from sunpy_features.inputs.frame import as_frame
 from sunpy_features.inputs.observables import read_intensity, read_observable, read_values
+from sunpy_features.mbp import simulate_granulation
 from sunpy_features.sunspots.prepare.pair import prepare_continuum, prepare_pair
 
 
@@ -97,6 +100,51 @@ def test_pixels_tell_a_field_or_a_mask_with_no_header():
             read_intensity(data, scale=25 * u.km)
     noise[:30, :30] -= 15  # an intensity about its mean, with a sunspot
     assert read_intensity(noise, scale=25 * u.km).data.shape == (100, 100)
+
+
+@pytest.mark.parametrize("span", [(0, 180), (0, np.pi), (-90, 90), (0, 360), (-np.pi, np.pi)])
+def test_an_angle_is_known_by_its_range(span):
+    angle = np.random.default_rng(0).uniform(*span, (100, 100))
+    with pytest.raises(InputError, match="angle"):
+        read_intensity(angle, scale=25 * u.km)
+    assert "intensity" not in read_intensity(angle + 500, scale=25 * u.km).grid.corrections["assumed"]
+
+
+def test_pixels_that_could_be_a_velocity_are_flagged_unless_labelled():
+    light = simulate_granulation((160, 160), n_points=4).maps[0]
+    about_zero = edit(light, 3000 * (light.data - light.data.mean()), bunit=None, btype=None)
+    found = detect_mbps(about_zero, method="laplacian").meta
+    assert found["flags"] == ["uncalibrated"]
+    assert "intensity" in found["inputs"]["image"]["corrections"]["assumed"]
+    for known in (edit(about_zero, btype="Intensity"), edit(about_zero, light.data)):
+        assert detect_mbps(known, method="laplacian").meta["flags"] == []
+
+
+def test_unsigned_field_that_is_mostly_zeros(maps):
+    blobs = ndimage.gaussian_filter(np.random.default_rng(0).standard_normal(maps[1].data.shape), 4)
+    strength = np.where(np.abs(blobs) > 2 * blobs.std(), 500 * np.abs(blobs) / blobs.std(), 0)
+    with pytest.raises(InputError, match="scattered patches"):
+        read_intensity(strength, scale=25 * u.km)
+    with pytest.raises(InputError, match="one sign"):
+        read_observable(edit(maps[1], strength), "map")
+    spots = np.where(np.abs(maps[1].data) > 300, maps[1].data, 0)
+    assert read_observable(edit(maps[1], np.abs(spots)), "map").is_uncalibrated
+    assert not read_observable(edit(maps[1], spots), "map").is_uncalibrated
+    read_intensity(np.pad(1 + blobs[:100, :100], 150), scale=25 * u.km)  # padding is no such field
+
+
+@pytest.mark.parametrize("clip", [250, 600])
+def test_weak_or_clipped_sum_is_flagged_by_its_noise(samples, clip):
+    field = load_image(samples / "hmi_ar11158_magnetogram.fits")
+    field = edit(field, field.data.clip(-clip, clip), datamin=None, datamax=None)
+    for func in (np.mean, np.sum):
+        assert read_observable(field.superpixel([2, 2] * u.pix, func=func), "map").is_uncalibrated == (func is np.sum)
+
+
+def test_array_cut_down_under_its_old_header(samples):
+    light = load_image(samples / "hmi_ar11158_continuum.fits")
+    assert prepare_continuum(edit(light, light.data[50:, 100:])).grid.nominal
+    assert not prepare_continuum(light.submap([100, 50] * u.pix, top_right=[600, 350] * u.pix)).grid.nominal
 
 
 def test_inclination_with_no_unit(maps):

@@ -148,6 +148,10 @@ class Grid:
         noted.corrections = self.corrections | corrections
         return noted
 
+    def assuming(self, name: str) -> "Grid":
+        """The same grid, with one more thing listed as assumed of its pixels."""
+        return self.noting(assumed=[*self.corrections.get("assumed", []), name])
+
     def __copy__(self) -> "Grid":
         twin = object.__new__(Grid)  # the default would build it again, through __reduce__
         twin.__dict__.update(self.__dict__)

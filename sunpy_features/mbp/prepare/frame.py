@@ -74,6 +74,7 @@ def prepare(frame: Frame) -> Prepared:
     if central_mu < LIMB_MU:
         flags |= Flag.NEAR_LIMB
     sample = data[lattice(data.shape, 64)]
-    if np.isin(sample[np.isfinite(sample)], np.arange(256)).all():
+    is_assumed = "intensity" in frame.grid.corrections.get("assumed", [])
+    if is_assumed or np.isin(sample[np.isfinite(sample)], np.arange(256)).all():
         flags |= Flag.UNCALIBRATED
     return Prepared(photosphere, margins, texture.resolution / factor, factor, flags)

@@ -10,7 +10,6 @@ import astropy.units as u
 import numpy as np
 from astropy.table import Table
 from astropy.time import Time
-from sunpy.map import GenericMap, MapSequence
 
 from sunpy_features.core.catalogue import Catalogue
 from sunpy_features.core.errors import InputError
@@ -70,22 +69,12 @@ def _frames_or_catalogues(
     else:
         first = list(series[:1]) if isinstance(series, list | tuple) else [series]
     if not any(map(_is_catalogue, first)):
-        return iter_frames(series, scale=scale, sort=sort and not _is_in_order(series))
+        return iter_frames(series, scale=scale, sort=sort)
 
     if options or scale is not None:
         raise InputError(f"Catalogues are detected already. Drop {next(iter(options), 'scale')}=, or give the images.")
     catalogues = read_catalogues(series, BrightPoints)
     return sorted(catalogues, key=lambda found: found.grid.time) if sort and not lazy else catalogues
-
-
-def _is_in_order(series: Any) -> bool:
-    """Whether Maps are in order already. Sorting them builds each grid twice, which costs a tenth of detecting."""
-    maps = series.maps if isinstance(series, MapSequence) else series
-    if not isinstance(maps, list | tuple) or not all(isinstance(each, GenericMap) for each in maps):
-        return False
-    dates = [str(each.meta.get("date-obs", "")) for each in maps]
-    is_iso = all(date[4:5] == "-" and date[10:11] == "T" for date in dates)  # so that they sort as text
-    return is_iso and all(earlier < later for earlier, later in itertools.pairwise(dates))
 
 
 def _is_catalogue(item: Any) -> bool:

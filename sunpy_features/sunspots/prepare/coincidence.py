@@ -1,8 +1,8 @@
 """
 Hold a magnetogram against its continuum: dark spots must lie on strong field.
 
-The limits here were set on 88 pairs from HMI (October 2014), one from MDI and a SHARP, each as it is, turned over and
-mirrored.
+The limits of a shift were set on 44 pairs from HMI (1 to 11 October 2014), one from MDI and three simulated ones:
+whole, and in 689 random cutouts through spots. ``python -m benchmarks registration`` scores them on other pairs.
 """
 
 from typing import NamedTuple
@@ -14,30 +14,32 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
 
-__all__ = ["DarkPixels", "check_field", "dark_pixels", "find_shift", "share_on_field"]
+__all__ = ["DarkPixels", "check_field", "dark_pixels", "find_shift", "fits_better", "has_polar_spots"]
 
 _SAMPLE_DEGREES = 0.12  # 2": spots are sampled, and shifts are tried, about this far apart
 _NEAR, _FAR = 2, 13  # samples: the shifts that are tried first, and the most that are tried at all
 _DARK, _UMBRA, _BLACK = 0.85, 0.55, 0.12  # intensities that a spot, an umbra and a planet lie below
 _LEAST_MU = 0.4  # nearer the limb, the line of sight sees too little of a spot's field
-_LEAST_SPOT, _LEAST_TESTED, _MOST_SAMPLES = 4, 12, 1500  # samples; a smaller spot may be dust or dead pixels
+_LEAST_SPOT, _LEAST_TESTED, _MOST_SAMPLES = 4, 12, 4000  # samples; a smaller spot may be dust or dead pixels
+_MARGIN = 5  # samples of quiet Sun around a spot, which show where its field should end
 _SPOT_GAUSS = 150  # at disc centre; 85% or more of the spots' pixels had it
-_CLIP_GAUSS = 250  # so that an 8-bit picture is registered as its original is
+_STRONGEST_GAUSS = 3000  # more is a spike
+# The darkness at which the field stops growing: in a picture, which saturates in the penumbra, and in a whole field.
+_DEPTHS = 0.2, 0.8
+_PERFECT = 0.99  # a correlation that only a few samples would exceed
 # A spot's field fans out, so its line-of-sight part is strongest toward disc centre, by this times the spot's radius
 # and the tangent of its angle from there. Without this allowance, aligned pairs seemed up to 8" apart.
 _DISCWARD = 0.35
 # A shift must exceed what aligned pairs show: this many samples, and this part of that allowance.
 _LEAST_SHIFT, _ALLOWANCE_ERROR = 1.4, 0.45
-# How much a shift must add to the spots' field to be worth making, and to prove that the pair isn't aligned.
-_LEAST_GAIN, _CLEAR_GAIN = 1.015, 1.1
-# A few spots can't average out their own lopsided fields. With this, none of 256 aligned cutouts of a group moves.
-_FEW_SPOTS, _LEAST_GAIN_OF_FEW = 3, 1.05
-# A spot is cut if the frame's edge crosses it for more than this times the root of its area: about a radius.
-_CUT = 0.6
-_MOST_CUT = 2 / 3  # of the samples; past it, the whole spots are only fragments beside the cut ones
-# The share of the spots on strong field. Pairs that were turned over had at most 0.25, or 0.57 at their best shift.
-_LEAST_SHARE, _LEAST_SHIFTED_SHARE = 0.35, 0.65
-_ALIGNED_SHARE = 0.7  # above it, cut spots are no evidence of a shift; set on 190 random cutouts through spots
+# The part of the best match that a shift must account for: the first, plus the second over the root of the spots'
+# samples, as a small spot can't average out its own lopsided field.
+_LEAST_GAIN, _CHANCE_GAIN = 0.25, 2
+_LEAST_GAIN_OF_RIVAL = 0.1  # one placing that the files suggest needs less proof than the best of hundreds of shifts
+_LEAST_MATCH = 0.3  # a correlation of 0.5; 95% of the aligned cutouts had 0.39 or more
+# The share of the spots on strong field: of any pair, of one that is plausibly aligned, and after a shift.
+_LEAST_SHARE, _ALIGNED_SHARE, _LEAST_SHIFTED_SHARE = 0.35, 0.65, 0.75
+_HIGHEST_LATITUDE = 55  # degrees; NOAA's regions of 1996 to 2026 reach 51, but for three misprints
 _VERTICAL_MU = 0.8  # within this, an umbra's line-of-sight field has one sign
 # A transverse field's umbrae have a net field of under the first part of their unsigned field, and a mean strength
 # under the second times their penumbrae's. AR 11158's potential field has 0.4 to 0.5 and 1.0; its real one 0.55 and 2.
@@ -50,24 +52,23 @@ _NO_FIELD = (
 
 
 class DarkPixels(NamedTuple):
-    """A sample of the pixels in a continuum's spots."""
+    """A sample of the pixels in a continuum's spots, and of the quiet Sun around them."""
 
     #: Rows of ``(x, y)``, and how far toward disc centre each one's line-of-sight field is expected.
     pixels: np.ndarray
     discward: np.ndarray
     intensity: np.ndarray
     mu: np.ndarray
-    #: Which spot each is in, and a weight by which no large spot outvotes all the others.
+    #: Which spot each is in, or 0 if it is only beside one.
     spot: np.ndarray
+    #: A weight by which no large spot outvotes all the others.
     weight: np.ndarray
-    #: The least field that each should have, in gauss.
-    least_gauss: np.ndarray
-    #: Whether the frame's edge cuts its spot.
-    is_cut: np.ndarray
     #: The pixels between samples.
     step: int
     #: The pixels to a side of the coarser map's own, or to 2" if that is more.
     resolution: float
+    #: The least field that a spot at disc centre should have.
+    least_gauss: float
 
 
 def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixels:
@@ -84,41 +85,39 @@ def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixe
     step = max(1, round(_SAMPLE_DEGREES / grid.degrees_per_pixel))
     sample = intensity[::step, ::step]
     is_dark = sample < _DARK
-    rows = np.flatnonzero(ndimage.binary_dilation(is_dark.any(axis=1)))  # few rows have spots, and labelling is slow
-    y, x = np.nonzero(is_dark[rows])
-    spot, y = ndimage.label(is_dark[rows])[0][y, x], rows[y]
-    values, sizes = sample[y, x], np.bincount(spot)
+    # Few rows and columns have spots, and labelling is slow.
+    rows, columns = (np.flatnonzero(ndimage.binary_dilation(is_dark.any(axis), iterations=_MARGIN)) for axis in (1, 0))
+    sample = sample[np.ix_(rows, columns)] if len(rows) else sample[:1, :1]
+    labels = ndimage.label(sample < _DARK)[0]
+    sizes, umbral, black = (
+        np.bincount(labels[sample < limit], minlength=labels.max() + 1) for limit in (_DARK, _UMBRA, _BLACK)
+    )
     # A planet in transit is black but for its blurred rim, where an umbra is a small part of its spot.
-    is_planet = (np.bincount(spot, values < _BLACK) > 0) & (np.bincount(spot, values < _UMBRA) > sizes / 2)
-    on_edge = (x == 0) | (y == 0) | (x == sample.shape[1] - 1) | (y == sample.shape[0] - 1)
-    is_cut = np.bincount(spot, on_edge) > _CUT * np.sqrt(sizes)
-    kept = np.flatnonzero(((sizes >= _LEAST_SPOT) & ~is_planet)[spot])
-    kept = kept[:: len(kept) // _MOST_SAMPLES + 1]
-    pixels = np.stack([x[kept], y[kept]], axis=-1) * step
+    is_spot = (sizes >= _LEAST_SPOT) & ~((black > 0) & (umbral > sizes / 2))
+    labels = np.where(is_spot[labels], labels, 0)
+    nearby = np.where(labels > 0, labels, ndimage.maximum_filter(labels, 2 * _MARGIN + 1))
+    y, x = np.nonzero((nearby > 0) & np.isfinite(sample))
+    every = len(y) // _MOST_SAMPLES + 1
+    pixels = np.stack([columns[x[::every]], rows[y[::every]]], axis=-1) * step
     vectors, mu = grid.locate(*pixels.T)
     inner = mu > _LEAST_MU
-    kept, pixels, vectors, mu = kept[inner], pixels[inner], vectors[inner], mu[inner]
+    kept, pixels, vectors, mu = (y[::every][inner], x[::every][inner]), pixels[inner], vectors[inner], mu[inner]
 
-    size = sizes[spot[kept]]
+    size = sizes[nearby[kept]]
     radius = np.sqrt(size / mu / np.pi) * np.radians(step * grid.degrees_per_pixel)
     tangent = grid.sight_lines(vectors) / mu[:, None] - vectors
     discward = np.transpose(grid.to_pixels(sphere.normalise(vectors + _DISCWARD * radius[:, None] * tangent))) - pixels
     coarsest = max(_SAMPLE_DEGREES, grid.degrees_per_pixel, field_grid.degrees_per_pixel)
-    least_gauss = _SPOT_GAUSS * mu * min(1, 2 * _SAMPLE_DEGREES / coarsest)  # coarse pixels dilute a spot's field
-    weight = (1 - values[kept]) * mu**2 / np.sqrt(size)
-    resolution = coarsest / grid.degrees_per_pixel
-    spot = spot[kept]
-    return DarkPixels(pixels, discward, values[kept], mu, spot, weight, least_gauss, is_cut[spot], step, resolution)
+    least_gauss = _SPOT_GAUSS * min(1, 2 * _SAMPLE_DEGREES / coarsest)  # coarse pixels dilute a spot's field
+    sizing = step, coarsest / grid.degrees_per_pixel, least_gauss
+    return DarkPixels(pixels, discward, sample[kept], mu, labels[kept], mu**2 / np.sqrt(size), *sizing)
 
 
-def _whole_spots(spots: DarkPixels) -> DarkPixels:
-    arrays = {name: each for name, each in spots._asdict().items() if isinstance(each, np.ndarray)}
-    return spots._replace(**{name: each[~spots.is_cut] for name, each in arrays.items()})
-
-
-def _field_at(gauss: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    x, y = np.moveaxis(pixels, -1, 0)
-    return gauss[y.clip(0, gauss.shape[0] - 1), x.clip(0, gauss.shape[1] - 1)]
+def _field_at(gauss: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """NaN outside the frame."""
+    height, width = gauss.shape
+    is_inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    return np.where(is_inside, gauss[y.clip(0, height - 1), x.clip(0, width - 1)], np.float32(np.nan))
 
 
 def share_on_field(spots: DarkPixels, gauss: np.ndarray, shift: np.ndarray | float = 0) -> float:
@@ -133,16 +132,45 @@ def share_on_field(spots: DarkPixels, gauss: np.ndarray, shift: np.ndarray | flo
     shift : array-like, optional
         How many pixels ``(x, y)`` from each spot to look.
     """
-    strength = np.abs(_field_at(gauss, spots.pixels + np.rint(shift).astype(np.intp)))
-    known = np.isfinite(strength)
+    strength = np.abs(_field_at(gauss, *(spots.pixels + np.rint(shift).astype(np.intp)).T))
+    known = np.isfinite(strength) & (spots.spot > 0)
     if known.sum() < _LEAST_TESTED:
         return np.nan
-    return float(np.average(strength[known] > spots.least_gauss[known], weights=spots.weight[known]))
+    is_strong = strength > spots.least_gauss * spots.mu
+    return float(np.average(is_strong[known], weights=(spots.weight * (1 - spots.intensity))[known]))
+
+
+def fits_better(spots: DarkPixels, gauss: np.ndarray, rival: np.ndarray, component: str | None) -> bool:
+    """
+    Whether one placing of a magnetogram clearly fits the spots better than another.
+
+    Parameters
+    ----------
+    spots : `DarkPixels`
+    gauss, rival : `numpy.ndarray`
+        Both on the continuum's grid.
+    component : {"line-of-sight", "radial", None}
+    """
+    if np.isnan(share_on_field(spots, rival)) or not share_on_field(spots, gauss) > _LEAST_SHARE:
+        return False
+    ours, theirs = (
+        max(_best_shift(spots, lean, each, 0).score for lean in _leans(component)) for each in (gauss, rival)
+    )
+    return _is_gain(spots, ours, theirs, _LEAST_GAIN_OF_RIVAL)
+
+
+def _leans(component: str | None) -> list[float]:
+    """How far a spot's field fans out differs, and with few spots that can't be told from a shift."""
+    return [0.0] if component == "radial" else [1.0, 0.5, 0.0]
+
+
+def _is_gain(spots: DarkPixels, score: float, rival: float, least: float) -> bool:
+    return bool(score - rival > score * (least + _CHANCE_GAIN / np.sqrt(np.count_nonzero(spots.spot))))
 
 
 def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> tuple[np.ndarray, float]:
     """
-    Measure how far the strong field lies from the spots.
+    Measure how far the strong field lies from the spots, by the correlation of its energy with their darkness.
 
     Parameters
     ----------
@@ -163,30 +191,24 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
     `~sunpy_features.InputError`
         If the field lies elsewhere, and no shift within reach brings it under the spots.
     """
-    # Part of a spot seems to lie off its field, which is strongest in the part that the frame leaves out.
-    if share_on_field(spots, gauss) > _ALIGNED_SHARE:
-        if spots.is_cut.mean() > _MOST_CUT:
-            return np.zeros(2), 0.0
-        spots = _whole_spots(spots)
     share = share_on_field(spots, gauss)
     if np.isnan(share):
         return np.zeros(2), 0.0
-    # How far a spot's field fans out differs, and with few spots that can't be told from a shift.
-    leans = [0.0] if component == "radial" else [1.0, 0.5, 0.0]
-    reach = _NEAR if share > _LEAST_SHIFTED_SHARE else _FAR
-    peaks = [_best_shift(spots, lean, gauss, reach) for lean in leans]
-    if reach == _NEAR and max(peaks, key=lambda peak: peak.score).shift is None:
-        peaks = [_best_shift(spots, lean, gauss, _FAR) for lean in leans]
-    best = max(peaks, key=lambda peak: peak.score)
+    leans = _leans(component)
+    for reach in (_NEAR, _FAR):
+        peaks = [_best_shift(spots, lean, gauss, reach) for lean in leans]
+        best = max(peaks, key=lambda peak: peak.score)
+        is_match = best.shift is not None and best.score > _LEAST_MATCH
+        if is_match and share > _ALIGNED_SHARE:
+            break
     allowance = np.average(np.linalg.norm(max(leans) * spots.discward, axis=-1), weights=spots.weight)
     tolerance = float(_LEAST_SHIFT * spots.resolution + _ALLOWANCE_ERROR * allowance)
-    gain = best.score / max(1e-30, *(peak.unshifted for peak in peaks))
-    least_gain = _LEAST_GAIN if len(np.unique(spots.spot)) > _FEW_SPOTS else _LEAST_GAIN_OF_FEW
-    if gain < least_gain or (best.shift is not None and np.linalg.norm(best.shift) < tolerance):
+    is_near = best.shift is not None and np.linalg.norm(best.shift) < tolerance
+    if is_near or not _is_gain(spots, best.score, max(peak.unshifted for peak in peaks), _LEAST_GAIN):
         return np.zeros(2), tolerance
-    if best.shift is not None and share_on_field(spots, gauss, best.shift) > _LEAST_SHIFTED_SHARE:
+    if best.shift is not None and is_match and share_on_field(spots, gauss, best.shift) > _LEAST_SHIFTED_SHARE:
         return best.shift, tolerance
-    if gain > _CLEAR_GAIN:
+    if share < _ALIGNED_SHARE:
         raise InputError(_NO_FIELD)
     return np.zeros(2), tolerance
 
@@ -194,21 +216,19 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
 class _Peak(NamedTuple):
     #: `None` if it lies past the reach of the search.
     shift: np.ndarray | None
-    #: The weighted field under the spots, with that shift and with none.
+    #: How well the field follows the darkness, with that shift and with none.
     score: float
     unshifted: float
 
 
 def _best_shift(spots: DarkPixels, lean: float, gauss: np.ndarray, reach: int) -> _Peak:
-    """The shift that puts most field under the spots, given what part of the discward allowance to make."""
+    """The shift at which the field best follows the darkness, given what part of the discward allowance to make."""
     steps = np.arange(-reach, reach + 1) * spots.step
     shifts = np.stack(np.meshgrid(steps, steps), axis=-1)
-    pixels = np.rint(spots.pixels + lean * spots.discward).astype(np.intp)
-    strength = np.minimum(np.abs(_field_at(gauss, pixels + shifts[:, :, None])), _CLIP_GAUSS)
-    # Where the field is missing, a pixel favours no shift over another.
-    own = np.minimum(np.abs(_field_at(gauss, spots.pixels)), _CLIP_GAUSS)
-    strength = np.where(np.isnan(strength), np.nan_to_num(own), strength)
-    scores = np.einsum("yxn,n->yx", strength, spots.weight * np.isfinite(own))
+    x, y = np.rint(spots.pixels + lean * spots.discward).astype(np.intp).T
+    field = _field_at(gauss, x + steps[:, None], y + steps[:, None, None])
+    energy = np.minimum(np.abs(field) / _STRONGEST_GAUSS, 1) ** 2  # squared, as plage has field and isn't dark
+    scores = np.max([_information(energy, np.clip(1 - spots.intensity, 0, each), spots.weight) for each in _DEPTHS], 0)
     row, column = np.unravel_index(scores.argmax(), scores.shape)
     shift = None
     if 0 < row < 2 * reach and 0 < column < 2 * reach:
@@ -217,10 +237,35 @@ def _best_shift(spots: DarkPixels, lean: float, gauss: np.ndarray, reach: int) -
     return _Peak(shift, scores.max(), scores[reach, reach])
 
 
+def _information(energy: np.ndarray, darkness: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """
+    How much the field tells of the darkness at each shift: -log(1 - r²), where r is their weighted correlation.
+
+    That is the log-likelihood ratio of a straight line between them, for each sample. It is scaled by the part of
+    the samples and of their contrast that have a field, or a sliver at the frame's edge would fit best.
+    """
+    powers = (weight / weight.sum() * darkness ** np.arange(3)[:, None]).astype(np.float32)
+    known, energy = np.isfinite(energy).astype(np.float32), np.nan_to_num(energy)
+    share, dark, dark_squared = np.einsum("yxn,kn->kyx", known, powers)
+    field, product = np.einsum("yxn,kn->kyx", energy, powers[:2])
+    field_squared = np.einsum("yxn,yxn,n->yx", energy, energy, powers[0])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        contrast = dark_squared - dark**2 / share
+        r = (product - field * dark / share) / np.sqrt(contrast * (field_squared - field**2 / share))
+        coverage = np.sqrt(share * contrast / (powers[2].sum() - powers[1].sum() ** 2))
+        return np.nan_to_num(-np.log(1 - r.clip(0, _PERFECT) ** 2) * coverage, posinf=0)
+
+
 def _vertex(before: float, peak: float, after: float) -> float:
     """Where the parabola through three values peaks, from the middle one."""
     curvature = before - 2 * peak + after
     return (before - after) / (2 * curvature) if curvature < 0 else 0.0
+
+
+def has_polar_spots(spots: DarkPixels, grid: Grid) -> bool:
+    """Whether a tenth of the spots lie further from the equator than sunspots do, as under a wrong roll or pointing."""
+    latitude = sphere.to_lonlat(grid.locate(*spots.pixels[spots.spot > 0].T).vectors)[1]
+    return bool(np.sum(np.abs(latitude) > _HIGHEST_LATITUDE) > max(_LEAST_TESTED, len(latitude) / 10))
 
 
 def check_field(spots: DarkPixels, gauss: np.ndarray) -> None:
@@ -235,8 +280,8 @@ def check_field(spots: DarkPixels, gauss: np.ndarray) -> None:
     """
     if share_on_field(spots, gauss) < _LEAST_SHARE:
         raise InputError(_NO_FIELD)
-    field = _field_at(gauss, spots.pixels)
-    seen = np.isfinite(field) & (spots.mu > _VERTICAL_MU)
+    field = _field_at(gauss, *spots.pixels.T)
+    seen = np.isfinite(field) & (spots.spot > 0) & (spots.mu > _VERTICAL_MU)
     umbra = seen & (spots.intensity < _UMBRA)
     penumbra = seen & ~umbra & np.isin(spots.spot, spots.spot[umbra])
     if min(umbra.sum(), penumbra.sum()) < _LEAST_TESTED:

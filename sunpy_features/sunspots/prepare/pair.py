@@ -12,14 +12,20 @@ from sunpy_features.core.images import lattice
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.limb import fit_to_limb
 from sunpy_features.inputs.observables import Observable, read_observable
-from sunpy_features.sunspots.prepare.coincidence import DarkPixels, check_field, dark_pixels, find_shift, share_on_field
+from sunpy_features.sunspots.prepare.coincidence import (
+    DarkPixels,
+    check_field,
+    dark_pixels,
+    find_shift,
+    fits_better,
+    has_polar_spots,
+)
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU, flatten
 from sunpy_features.sunspots.prepare.register import align_field, align_shifted, has_same_pixels, mean_displacement
 
 __all__ = ["Pair", "prepare_continuum", "prepare_pair"]
 
 _COARSE, _TOO_COARSE = 0.3, 2.5  # heliographic degrees to a pixel: 5" and 42" from the Earth
-_CLEARLY_BETTER = 0.05  # in the share of the spots that lie on strong field
 _SAME_ROLL = 1  # degrees, which move the limb by 17"
 _MOST_HIDDEN = 0.01  # of the lit disc: more than a planet or lost rows hide
 
@@ -94,17 +100,17 @@ def prepare_pair(continuum: Any, magnetogram: Any, field: str | None = None) -> 
     intensity = flatten(light.frame, aligned[0])
 
     spots = dark_pixels(intensity, grid, choices[0].grid)
-    best = 0
-    if len(choices) > 1 and share_on_field(spots, aligned[1]) > share_on_field(spots, aligned[0]) + _CLEARLY_BETTER:
-        best = 1
     component = field or magnetic.content.component
+    best = int(len(choices) > 1 and fits_better(spots, aligned[1], aligned[0], component))
     gauss, field_grid = _register(spots, choices[best], aligned[best], grid, component)
     if gauss is not aligned[0]:
         intensity = flatten(light.frame, gauss)  # as the field tells which pixels are quiet
     flags |= _eclipse_flag(light.frame, intensity) | _resolution_flag(field_grid)
     # Of two headers that are rolled apart, either may be the wrong one.
     is_rolled = "matched_pixel_for_pixel" in field_grid.corrections and _roll(field_grid, grid) > _SAME_ROLL
-    if field_grid.nominal or is_rolled:  # the continuum's own is flagged with each feature
+    if (
+        field_grid.nominal or is_rolled or has_polar_spots(spots, grid)
+    ):  # the continuum's own is flagged with each feature
         flags |= Flag.NOMINAL_POSITION
     return Pair(grid, intensity, gauss, field_grid, flags, component)
 
@@ -116,7 +122,7 @@ def _register(
     field_grid, shift = field.grid, np.zeros(2)
     # One camera's two images match pixel for pixel, whatever is wrong with the scale, roll or pointing of one header.
     is_twin = field.data.shape == grid.shape and gauss is not field.data
-    if is_twin and share_on_field(spots, field.data) > share_on_field(spots, gauss) + _CLEARLY_BETTER:
+    if is_twin and fits_better(spots, field.data, gauss, component):
         gauss, shift = field.data, -mean_displacement(field_grid, grid)
         if not has_same_pixels(field_grid, grid):
             field_grid = field_grid.rescaled(grid.degrees_per_pixel / field_grid.degrees_per_pixel)
@@ -169,7 +175,7 @@ def _resolution_flag(grid: Grid) -> Flag:
 
 def _input_flags(observable: Observable) -> Flag:
     doubts = {
-        Flag.UNCALIBRATED: observable.is_picture,
+        Flag.UNCALIBRATED: observable.is_uncalibrated,
         Flag.POOR_QUALITY: observable.is_poor,
         Flag.DOUBTFUL_SCALE: observable.limb is not None and observable.limb.may_be_mask,
     }

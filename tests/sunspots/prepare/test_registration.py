@@ -96,6 +96,20 @@ def test_aligned_cutout_through_a_spot_stays_as_it_is(samples, x, y, width):
     assert prepare_pair(light, field).field_grid.corrections == {}
 
 
+@pytest.mark.parametrize(("x", "y", "width"), [(200, 190, 80), (413, 118, 160), (388, 147, 80)])
+def test_offset_in_a_cutout_through_a_spot(samples, x, y, width):
+    light, field = (load_image(samples / f"hmi_ar11158_{kind}.fits") for kind in ("continuum", "magnetogram"))
+    field = edit(field, np.roll(field.data, (12, -16), axis=(1, 0)))
+    cut = [each.submap([x, y] * u.pix, top_right=[x + width - 1, y + width - 1] * u.pix) for each in (light, field)]
+    assert prepare_pair(*cut).field_grid.corrections["shift_arcsec"] == pytest.approx([-6, 8], abs=2)
+
+
+def test_roll_that_both_maps_share_shows_as_spots_near_a_pole(draw_spots):
+    maps = draw_spots((58, 10, 2, 1), (-10, 15, 1.5, -1))
+    assert Flag.NOMINAL_POSITION not in prepare_pair(*maps).flags
+    assert Flag.NOMINAL_POSITION in prepare_pair(*(edit(each, np.rot90(each.data)) for each in maps)).flags
+
+
 def test_field_kind(maps, samples):
     assert prepare_pair(*maps).field_kind == "line-of-sight"
     assert prepare_continuum(maps[0]).field is None
