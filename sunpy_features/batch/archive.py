@@ -16,7 +16,7 @@ from sunpy_features.batch.workers import Progress, Workers
 from sunpy_features.core.errors import InputError
 from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.inputs.files import explain, find_images
-from sunpy_features.inputs.series import plan_frames
+from sunpy_features.inputs.survey import plan_frames
 from sunpy_features.io.atomic import atomic_path, file_hash, refuse_existing
 from sunpy_features.io.files import TABLE_FORMATS
 from sunpy_features.sunspots.prepare.plan import Plan, plan_pairs

@@ -27,7 +27,7 @@ def add_parser(commands: Commands) -> None:
 def _evaluate_mbps(images: list[str], masks: list[str], **options: Any) -> int:
     from astropy.table import Table
 
-    from sunpy_features.inputs.series import list_frames
+    from sunpy_features.inputs.survey import list_frames
 
     rows = []
     for image_file, mask_file in pair_with_masks(images, masks):

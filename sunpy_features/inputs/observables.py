@@ -4,19 +4,22 @@ from typing import Any, NamedTuple
 
 import astropy.units as u
 import numpy as np
-from scipy import ndimage
 from sunpy.map import GenericMap
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import Grid
-from sunpy_features.core.images import EIGHT_NEIGHBOURS, lattice
+from sunpy_features.core.images import lattice
+from sunpy_features.inputs.appearance import (
+    LEAST_MINORITY,
+    LEAST_SAMPLE,
+    closeup_content,
+    disc_content,
+    may_be_unsigned,
+)
 from sunpy_features.inputs.calibration import LEAST_SAMPLED_MU, bytes_to_gauss, is_too_noisy, to_gauss
 from sunpy_features.inputs.content import (
-    ANGLE,
     FIELD,
-    INTENSITY,
     LINE_OF_SIGHT,
-    MASK,
     UNSIGNED,
     Content,
     content_of,
@@ -29,23 +32,7 @@ from sunpy_features.inputs.limb import Limb, find_limb, fit_to_limb
 
 __all__ = ["Observable", "read_intensity", "read_observable", "read_values"]
 
-_LEAST_SAMPLE = 25
-_MOST_MASK_LEVELS = 4
-# A field's strongest 0.5% is this many times its median strength. Granulation about its mean has 3 to 6. A sunspot's
-# darkness adds a long tail to an intensity too, but only below the mean.
-_FIELD_TAIL, _DARK_TAIL = 10, 60
-_SPARSE_TAIL = 3  # an unsigned field's strongest 0.5% is this many times its strongest tenth
-_LEAST_MINORITY = 0.05  # noise gives even a field of one polarity this share of the other sign
-# As parts of the quiet Sun's intensity. No umbra is so dark over 2% of an image, and no noise goes so far below zero.
-_DARKEST_UMBRA, _MOST_NOISE, _BRIGHTEST_FACULAE = 0.05, 0.02, 1.3
-_ANGLE_RANGES = (0, 180), (0, 360), (-90, 90), (-180, 180)
-_RANGE_SLACK = 0.02  # of such a range: how near each end an angle's thousands of samples come
-_MOST_PATCHES, _MOSTLY = (
-    5,
-    0.9,
-)  # a mosaic or a drawn model has few patches, and a padded image has one with most pixels
 _FULL_DISC = 1.8  # solar radii across
-_GREY = 120, 135  # the bytes that most of a magnetogram's picture lies between
 
 # HMI's QUALITY, from JSOC's HMI_observables.c and HMI_IQUV_averaging.c. Its other bits are ordinary.
 _POOR_QUALITY, _OPEN_STABILISATION, _NO_IMAGE = 0x20, 0x4000, 0x80000000
@@ -84,53 +71,12 @@ def read_intensity(source: Any, *, scale: u.Quantity | None = None) -> Frame:
     content = content_of(keywords_of(source))
     if content.kind in (None, "intensity"):
         frame = as_frame(source, scale=scale)
-        content = _closeup_content(frame.data) if content.kind is None else content
+        content = closeup_content(frame.data) if content.kind is None else content
     if content.kind is None:
         return frame._replace(grid=frame.grid.assuming("intensity"))
     if content.kind != "intensity":
         raise InputError(f"The image is {content.name}. Pass an intensity image, in a continuum or a molecular band.")
     return frame
-
-
-def _closeup_content(data: np.ndarray) -> Content:
-    """What an unlabelled image shows. It stays open if a velocity or an angle could have the same pixels."""
-    sample = data[lattice(data.shape, 128)]
-    values = sample[np.isfinite(sample)]
-    if values.size < _LEAST_SAMPLE:
-        return INTENSITY
-    if values.min() == 0 and 1 < len(np.unique(values)) <= _MOST_MASK_LEVELS:
-        return MASK
-    if _patches_among_zeros(sample) > _MOST_PATCHES:
-        return FIELD._replace(name="zero but for scattered patches, as a field is when its noise is cut away")
-    values = values[values != 0]  # less any padding
-    if values.size < _LEAST_SAMPLE:
-        return INTENSITY
-    if _fills_range_of_angles(values):
-        return ANGLE._replace(name="an angle, by the range of its pixels")
-    low, usual, high = np.percentile(values, [0.5, 90, 99.5]) / np.median(np.abs(values))
-    if is_signed := _LEAST_MINORITY < np.mean(values < 0) < 1 - _LEAST_MINORITY:
-        is_field = high > _FIELD_TAIL or -low > _DARK_TAIL
-    else:  # a disc in a dark sky has a long tail too, but no sparse one
-        is_field = low > 0 and high > _FIELD_TAIL and high > _SPARSE_TAIL * usual
-    if is_field:
-        return FIELD._replace(name="a magnetogram, by the look of its pixels")
-    return Content(None) if is_signed or _is_inclination(values) else INTENSITY
-
-
-def _patches_among_zeros(image: np.ndarray) -> int:
-    """How many separate patches there are in an image that is mostly zero; 0 if one has most, as inside padding."""
-    is_set = np.nan_to_num(image) != 0
-    if is_set.sum() > np.sum(image == 0):
-        return 0
-    sizes = np.bincount(ndimage.label(is_set, EIGHT_NEIGHBOURS)[0].ravel())[1:]
-    return len(sizes) if sizes.max(initial=0) < _MOSTLY * sizes.sum() else 0
-
-
-def _fills_range_of_angles(values: np.ndarray) -> bool:
-    """Whether pixels reach both ends of an inclination's or an azimuth's range. Whole numbers are a picture's."""
-    ranges = np.concatenate([_ANGLE_RANGES, np.radians(_ANGLE_RANGES)])
-    inside = (np.array([values.min(), values.max()]) - ranges) * [1, -1] / np.ptp(ranges, axis=1, keepdims=True)
-    return bool(np.any(np.all((inside > -1e-6) & (inside < _RANGE_SLACK), axis=1)) and np.any(values % 1))
 
 
 def read_values(source: Any) -> tuple[Frame, u.UnitBase]:
@@ -175,15 +121,15 @@ def read_observable(source: Any, role: str) -> Observable:
         frame = frame._replace(grid=fit_to_limb(frame.grid, limb))
 
     sample = _disc_sample(frame)
-    is_off_disc = sample.size < _LEAST_SAMPLE
+    is_off_disc = sample.size < LEAST_SAMPLE
     if is_off_disc:  # a magnetogram's pointing may yet be corrected, by its continuum's limb
         sample = frame.data[lattice(frame.data.shape)]
         sample = sample[np.isfinite(sample)]
-    if sample.size >= _LEAST_SAMPLE:
+    if sample.size >= LEAST_SAMPLE:
         if sample.min() == sample.max():
             raise InputError(f"The {role} is constant, so it isn't an image of the Sun. Check the file.")
-        content = _disc_content(content, sample, is_picture, role)
-    if sample.size < _LEAST_SAMPLE or (is_off_disc and content.kind != "field"):
+        content = disc_content(content, sample, is_picture, role)
+    if sample.size < LEAST_SAMPLE or (is_off_disc and content.kind != "field"):
         raise InputError(f"The {role} has almost no valid pixels on the solar disc. Check its pointing and its data.")
     is_uncalibrated = is_picture
     if content.kind == "field":
@@ -192,7 +138,7 @@ def read_observable(source: Any, role: str) -> Observable:
         if is_picture:
             frame = bytes_to_gauss(frame, header)
         else:
-            is_uncalibrated = _may_be_unsigned(frame, sample, role)
+            is_uncalibrated = may_be_unsigned(frame, sample, role)
             frame = to_gauss(frame, header, sample, role)
             is_uncalibrated |= content == LINE_OF_SIGHT and is_too_noisy(frame, header)
     return Observable(frame, content, is_uncalibrated, _hmi_warns(header), limb, stated_grid)
@@ -213,47 +159,13 @@ def _is_picture(source: Any, frame: Frame, header: Header) -> bool:
     if pixels_of(source).dtype == np.uint8:
         return True
     is_helioviewer = "hv_jp2gen_version" in header or "hv_source_program" in header
-    return is_helioviewer and not np.mean(frame.data[lattice(frame.data.shape)] < -1) > _LEAST_MINORITY
+    return is_helioviewer and not np.mean(frame.data[lattice(frame.data.shape)] < -1) > LEAST_MINORITY
 
 
 def _disc_sample(frame: Frame) -> np.ndarray:
     where = lattice(frame.data.shape)
     sample = frame.data[where][frame.grid.mu_image(*where) > LEAST_SAMPLED_MU]
     return sample[np.isfinite(sample)]
-
-
-def _disc_content(content: Content, sample: np.ndarray, is_picture: bool, role: str) -> Content:
-    """Settle by the pixels what the header left open, and refuse pixels that can't be what it says."""
-    values = sample[sample != 0]  # less any padding
-    if is_picture:
-        middle, upper = np.percentile(values, [50, 75])
-        return content if content.kind else FIELD if middle > _GREY[0] and upper < _GREY[1] else INTENSITY
-    low, high = np.percentile(values, [2, 98])
-    is_signed = low < _DARKEST_UMBRA * high and values.min() < -_MOST_NOISE * high
-    if content.kind is None and (_is_inclination(values) or _fills_range_of_angles(values)):
-        raise InputError(f"The {role} looks like an inclination or an azimuth. Pass a continuum and a magnetogram.")
-    return content if content.kind == "field" else FIELD if is_signed else INTENSITY
-
-
-def _may_be_unsigned(frame: Frame, sample: np.ndarray, role: str) -> bool:
-    """Refuse a field that has lost its sign. A few patches among zeros may instead be a model of one polarity."""
-    if sample.min() < 0:
-        return False
-    patches = _patches_among_zeros(frame.data)
-    if np.count_nonzero(sample) > sample.size / 2 or patches > _MOST_PATCHES:
-        raise InputError(
-            f"The {role} is labelled as a magnetic field but has one sign only. "
-            "Pass the signed line-of-sight or radial field, with its zero at 0."
-        )
-    return patches > 1
-
-
-def _is_inclination(values: np.ndarray) -> bool:
-    """Whether pixels lie about 90°, and reach further above it than faculae do above the quiet Sun."""
-    middle, top = np.percentile(values, [50, 99.9])
-    return bool(
-        values.min() >= 0 and values.max() <= 180 and abs(middle - 90) < 5 and top > _BRIGHTEST_FACULAE * middle
-    )
 
 
 def _is_as_observed(grid: Grid, header: Header) -> bool:

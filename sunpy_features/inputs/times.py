@@ -4,8 +4,8 @@ import re
 from datetime import UTC, datetime
 
 import astropy.units as u
-import sunpy.map
 from astropy.time import Time
+from sunpy.map.sources import GONGMagnetogramMap
 from sunpy.time import is_time, parse_time
 
 from sunpy_features.core.geometry.grid import assumptions
@@ -73,8 +73,8 @@ def settle_dates(header: Header) -> Header:
     `dict`
         A copy. If only the day is known, its time of day is listed as assumed. If not even that, it has no date.
     """
-    if "time-obs" in header and "date-obs" in header and source_class(header).date is not sunpy.map.GenericMap.date:
-        return header  # the class puts the two together, and knows which clock they are by
+    if "time-obs" in header and "date-obs" in header and source_class(header) is GONGMagnetogramMap:
+        return header  # the class puts the two together, and knows that they are by the GPS clock
     clock = str(header.get("timesys", "utc")).lower()
     scale = "tai" if clock == "gps" else clock if clock in Time.SCALES else "utc"
     stamps = {key: _read(header.get(key), scale, iso=key in _READ_BY_SUNPY) for key in (*_READ_BY_SUNPY, *_OTHER_DATES)}

@@ -20,7 +20,8 @@ from sunpy_features.core import load_image
 from sunpy_features.inputs.files import find_images
 from sunpy_features.inputs.frame import as_frame, grid_of
 from sunpy_features.inputs.observables import read_intensity
-from sunpy_features.inputs.series import iter_frames, list_frames, plan_frames
+from sunpy_features.inputs.series import iter_frames
+from sunpy_features.inputs.survey import list_frames, plan_frames
 from sunpy_features.mbp import simulate_granulation
 
 SCALE = 0.034 * u.arcsec / u.pix

@@ -67,6 +67,7 @@ def as_cube(header):
         {"date-obs": WHEN, "instrume": "HMI_FRONT2", "t_obs": "-4712.01.01_12:00:00_TAI"},
         {"date-obs": "2014-10-22T11:58:00", "instrume": "HMI_FRONT2", "t_obs": "2014.10.22_12:00:00_TAI"},
         {"date-obs": "2014/10/22", "time-obs": "11:59:25", "instrume": "MDI"},
+        {"date-obs": "2014/10/22", "time-obs": "11:59:25", "instrume": "LASCO", "detector": "C3"},
     ],
     ids=str,
 )

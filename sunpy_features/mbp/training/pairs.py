@@ -8,7 +8,7 @@ import numpy as np
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.inputs.observables import read_intensity
-from sunpy_features.inputs.series import list_frames
+from sunpy_features.inputs.survey import list_frames
 from sunpy_features.mbp.prepare.normalise import normalise
 from sunpy_features.mbp.prepare.resampling import stretch
 from sunpy_features.mbp.training.scenes import Scene

@@ -268,7 +268,7 @@ def has_polar_spots(spots: DarkPixels, grid: Grid) -> bool:
     return bool(np.sum(np.abs(latitude) > _HIGHEST_LATITUDE) > max(_LEAST_TESTED, len(latitude) / 10))
 
 
-def check_field(spots: DarkPixels, gauss: np.ndarray) -> None:
+def check_field(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> bool:
     """
     Refuse a magnetogram that can't be the vertical or line-of-sight field of these spots.
 
@@ -277,21 +277,32 @@ def check_field(spots: DarkPixels, gauss: np.ndarray) -> None:
     spots : `DarkPixels`
     gauss : `numpy.ndarray`
         On the continuum's grid, and registered.
+    component : {"line-of-sight", "radial", None}
+
+    Returns
+    -------
+    `bool`
+        Whether it may still be transverse: its kind is unknown, and toward the limb a line-of-sight field looks so too.
     """
     if share_on_field(spots, gauss) < _LEAST_SHARE:
         raise InputError(_NO_FIELD)
-    field = _field_at(gauss, *spots.pixels.T)
-    seen = np.isfinite(field) & (spots.spot > 0) & (spots.mu > _VERTICAL_MU)
-    umbra = seen & (spots.intensity < _UMBRA)
-    penumbra = seen & ~umbra & np.isin(spots.spot, spots.spot[umbra])
-    if min(umbra.sum(), penumbra.sum()) < _LEAST_TESTED:
-        return
-    # A transverse field changes sign across every umbra, as a δ spot's does, but is no stronger there than around it.
-    strength = np.abs(field[umbra])
-    is_mixed = np.abs(np.bincount(spots.spot[umbra], field[umbra])).sum() < _MIXED * strength.sum()
-    is_weak = strength.mean() < _NO_STRONGER * np.abs(field[penumbra]).mean()
-    if is_mixed and is_weak and np.abs(field[seen]).max() > _UNCLIPPED_GAUSS:
+    if _looks_transverse(spots, gauss, 0 if component == "radial" else _VERTICAL_MU):
         raise InputError(
             "The magnetogram changes sign across the umbrae, and is no stronger in them than around them, as a "
             "transverse component is. Pass the line-of-sight or the radial field (a SHARP's magnetogram or Br)."
         )
+    return component is None and _looks_transverse(spots, gauss, 0)
+
+
+def _looks_transverse(spots: DarkPixels, gauss: np.ndarray, least_mu: float) -> bool:
+    """Whether the field changes sign across every umbra, as in a δ spot, but is no stronger there than around it."""
+    field = _field_at(gauss, *spots.pixels.T)
+    seen = np.isfinite(field) & (spots.spot > 0) & (spots.mu > least_mu)
+    umbra = seen & (spots.intensity < _UMBRA)
+    penumbra = seen & ~umbra & np.isin(spots.spot, spots.spot[umbra])
+    if min(umbra.sum(), penumbra.sum()) < _LEAST_TESTED:
+        return False
+    strength = np.abs(field[umbra])
+    is_mixed = np.abs(np.bincount(spots.spot[umbra], field[umbra])).sum() < _MIXED * strength.sum()
+    is_weak = strength.mean() < _NO_STRONGER * np.abs(field[penumbra]).mean()
+    return bool(is_mixed and is_weak and np.abs(field[seen]).max() > _UNCLIPPED_GAUSS)

@@ -103,6 +103,8 @@ def prepare_pair(continuum: Any, magnetogram: Any, field: str | None = None) -> 
     component = field or magnetic.content.component
     best = int(len(choices) > 1 and fits_better(spots, aligned[1], aligned[0], component))
     gauss, field_grid = _register(spots, choices[best], aligned[best], grid, component)
+    if check_field(spots, gauss, component):
+        flags |= Flag.UNCALIBRATED
     if gauss is not aligned[0]:
         intensity = flatten(light.frame, gauss)  # as the field tells which pixels are quiet
     flags |= _eclipse_flag(light.frame, intensity) | _resolution_flag(field_grid)
@@ -132,7 +134,6 @@ def _register(
     if further.any():
         gauss, further = align_shifted(field, grid, further, tolerance)
         shift = shift + further
-    check_field(spots, gauss)
     if shift.any():
         arcsec = shift * grid.degrees_per_pixel * 3600 / (np.linalg.norm(grid.observer_vector) - 1)
         field_grid = field_grid.noting(

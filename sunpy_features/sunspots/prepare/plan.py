@@ -20,7 +20,7 @@ from sunpy_features.inputs.frame import grid_of, keywords_of
 from sunpy_features.inputs.header import grid_from_header
 from sunpy_features.inputs.keywords import Header, patch_number
 from sunpy_features.inputs.observables import read_observable
-from sunpy_features.inputs.series import fingerprint, survey_files
+from sunpy_features.inputs.survey import fingerprint, survey_files
 from sunpy_features.sunspots.prepare.register import MAX_GAP
 
 __all__ = ["Exposure", "Plan", "choose_field", "describe", "pair_up", "plan_pairs"]

@@ -85,6 +85,19 @@ def test_transverse_component_with_no_name(draw_spots):
         prepare_pair(light, edit(field, westward * 1500 / np.abs(westward).max()))
 
 
+def test_transverse_component_toward_the_limb(draw_spots):
+    light, field = draw_spots((48, 10, 2.5, 1), radial=True)
+    northward = -np.gradient(ndimage.gaussian_filter(np.nan_to_num(field.data), 3), axis=0)
+    transverse = edit(field, northward * 1500 / np.abs(northward).max())
+    light, field, transverse = (
+        each.submap([760, 500] * u.pix, top_right=[960, 700] * u.pix) for each in (light, field, transverse)
+    )
+    assert Flag.UNCALIBRATED in prepare_pair(light, transverse).flags
+    assert Flag.UNCALIBRATED not in prepare_pair(light, field).flags
+    with pytest.raises(InputError, match="transverse"):
+        prepare_pair(light, transverse, "radial")
+
+
 @pytest.mark.parametrize(("x", "y", "width"), [(206, 205, 40), (413, 118, 160), (388, 147, 80)])
 def test_aligned_cutout_through_a_spot_stays_as_it_is(samples, x, y, width):
     light, field = (
