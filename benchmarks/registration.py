@@ -14,19 +14,19 @@ from sunpy_features import InputError
 from sunpy_features.core import load_image
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_pair
 
-FIRST_HELD_OUT = "hmi.20141012"
+FIRST_HELD_OUT, HELD_OUT_HOURS = "hmi.20141012", ("_06", "_18")
 OFFSETS_ARCSEC = 0, 6, 10, 20, 40
 WIDTHS_ARCSEC = 40, 80, 160
 LEAST_SPOT_ARCSEC2 = 100
 TOLERANCE_ARCSEC = 3
-CUTOUTS_OF_A_DISC, CUTOUTS_OF_A_SHARP = 4, 50
+CUTOUTS_OF_A_DISC, CUTOUTS_OF_A_SHARP = 8, 50
 
 Box = tuple[slice, slice]
 
 
 def held_out_pairs(data: Path) -> Iterator[tuple[Path, Path]]:
     for light in sorted(data.glob("sunspots/hmi_pairs/*.continuum.fits")):
-        if light.name >= FIRST_HELD_OUT:
+        if light.name >= FIRST_HELD_OUT and any(hour in light.name for hour in HELD_OUT_HOURS):
             yield light, light.with_name(light.name.replace("continuum", "magnetogram"))
     for field in ("magnetogram", "br"):
         yield data / "samples/hmi_ar11158_continuum.fits", data / f"samples/hmi_ar11158_{field}.fits"

@@ -31,6 +31,7 @@ _ANGLE_RANGES = (0, 180), (0, 360), (-90, 90), (-180, 180)
 _RANGE_SLACK = 0.02  # of such a range: how near each end an angle's thousands of samples come
 _MOST_PATCHES = 5  # a mosaic or a drawn model has no more
 _MOSTLY = 0.9  # of the pixels that are set: what the one patch of a padded image holds
+_WIDEST_UNIPOLAR = 3  # degrees: a wider cutout reaches past any spot and its moat, and has noise of both signs
 _GREY = 120, 135  # the bytes that most of a magnetogram's picture lies between
 
 
@@ -84,25 +85,29 @@ def disc_content(content: Content, sample: np.ndarray, is_picture: bool, role: s
     return content if content.kind == "field" else FIELD if is_signed else INTENSITY
 
 
-def may_be_unsigned(frame: Frame, sample: np.ndarray, role: str) -> bool:
+def may_be_unsigned(frame: Frame, sample: np.ndarray, role: str, is_named_so: bool) -> bool:
     """
-    Refuse a field that has lost its sign. A few patches among zeros may instead be a model of one polarity.
+    Refuse a field that has lost its sign. A small cutout, or a few patches among zeros, may truly have one polarity.
 
     Parameters
     ----------
     frame : `~sunpy_features.inputs.frame.Frame`
     sample, role
         As in `disc_content`.
+    is_named_so : `bool`
+        Whether the header calls it a field strength.
     """
     if sample.min() < 0:
         return False
     patches = _patches_among_zeros(frame.data)
-    if np.count_nonzero(sample) > sample.size / 2 or patches > _MOST_PATCHES:
+    is_filled = np.count_nonzero(sample) > sample.size / 2
+    is_wide = min(frame.grid.shape) * frame.grid.degrees_per_pixel > _WIDEST_UNIPOLAR
+    if is_named_so or (is_filled and is_wide) or patches > _MOST_PATCHES:
         raise InputError(
             f"The {role} is labelled as a magnetic field but has one sign only. "
             "Pass the signed line-of-sight or radial field, with its zero at 0."
         )
-    return patches > 1
+    return bool(is_filled) or patches > 1
 
 
 def _patches_among_zeros(image: np.ndarray) -> int:

@@ -138,7 +138,7 @@ def read_observable(source: Any, role: str) -> Observable:
         if is_picture:
             frame = bytes_to_gauss(frame, header)
         else:
-            is_uncalibrated = may_be_unsigned(frame, sample, role)
+            is_uncalibrated = may_be_unsigned(frame, sample, role, content_of(header) == UNSIGNED)
             frame = to_gauss(frame, header, sample, role)
             is_uncalibrated |= content == LINE_OF_SIGHT and is_too_noisy(frame, header)
     return Observable(frame, content, is_uncalibrated, _hmi_warns(header), limb, stated_grid)

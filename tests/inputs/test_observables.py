@@ -133,6 +133,15 @@ def test_unsigned_field_that_is_mostly_zeros(maps):
     read_intensity(np.pad(1 + blobs[:100, :100], 150), scale=25 * u.km)  # padding is no such field
 
 
+def test_small_cutout_of_one_polarity_is_doubted_but_not_refused(maps):
+    x, y = np.rint(as_frame(maps[1]).grid.to_pixels(sphere.to_vectors(24, 14)))
+    inside = maps[1].submap([x - 3, y - 3] * u.pix, top_right=[x + 3, y + 3] * u.pix)
+    assert inside.data.min() > 0
+    assert read_observable(inside, "map").is_uncalibrated
+    with pytest.raises(InputError, match="one sign"):
+        read_observable(edit(inside, btype="BMAG"), "map")
+
+
 @pytest.mark.parametrize("clip", [250, 600])
 def test_weak_or_clipped_sum_is_flagged_by_its_noise(samples, clip):
     field = load_image(samples / "hmi_ar11158_magnetogram.fits")

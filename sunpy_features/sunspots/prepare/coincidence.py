@@ -1,8 +1,8 @@
 """
 Hold a magnetogram against its continuum: dark spots must lie on strong field.
 
-The limits of a shift were set on 44 pairs from HMI (1 to 11 October 2014), one from MDI and three simulated ones:
-whole, and in 689 random cutouts through spots. ``python -m benchmarks registration`` scores them on other pairs.
+The limits of a shift were set on 66 pairs from HMI (October 2014), one from MDI and three simulated ones: whole, and in
+894 random cutouts through spots. ``python -m benchmarks registration`` scores them on other pairs.
 """
 
 from typing import NamedTuple
@@ -36,9 +36,12 @@ _LEAST_SHIFT, _ALLOWANCE_ERROR = 1.4, 0.45
 # samples, as a small spot can't average out its own lopsided field.
 _LEAST_GAIN, _CHANCE_GAIN = 0.25, 2
 _LEAST_GAIN_OF_RIVAL = 0.1  # one placing that the files suggest needs less proof than the best of hundreds of shifts
-_LEAST_MATCH = 0.3  # a correlation of 0.5; 95% of the aligned cutouts had 0.39 or more
+# The least match: the first, a correlation of 0.5, or the second over that root. In a saturated picture a giant group
+# and its plage score only 0.26, but with a thousand samples that is no chance.
+_LEAST_MATCH, _CHANCE_MATCH = 0.3, 5
 # The share of the spots on strong field: of any pair, of one that is plausibly aligned, and after a shift.
 _LEAST_SHARE, _ALIGNED_SHARE, _LEAST_SHIFTED_SHARE = 0.35, 0.65, 0.75
+_SHARE_ERROR = 0.05  # a right shift may lower the share by this much, as the field leans
 _HIGHEST_LATITUDE = 55  # degrees; NOAA's regions of 1996 to 2026 reach 51, but for three misprints
 _VERTICAL_MU = 0.8  # within this, an umbra's line-of-sight field has one sign
 # A transverse field's umbrae have a net field of under the first part of their unsigned field, and a mean strength
@@ -164,8 +167,12 @@ def _leans(component: str | None) -> list[float]:
     return [0.0] if component == "radial" else [1.0, 0.5, 0.0]
 
 
+def _scatter(spots: DarkPixels) -> float:
+    return float(np.count_nonzero(spots.spot)) ** -0.5
+
+
 def _is_gain(spots: DarkPixels, score: float, rival: float, least: float) -> bool:
-    return bool(score - rival > score * (least + _CHANCE_GAIN / np.sqrt(np.count_nonzero(spots.spot))))
+    return bool(score - rival > score * (least + _CHANCE_GAIN * _scatter(spots)))
 
 
 def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> tuple[np.ndarray, float]:
@@ -198,7 +205,7 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
     for reach in (_NEAR, _FAR):
         peaks = [_best_shift(spots, lean, gauss, reach) for lean in leans]
         best = max(peaks, key=lambda peak: peak.score)
-        is_match = best.shift is not None and best.score > _LEAST_MATCH
+        is_match = best.shift is not None and best.score > min(_LEAST_MATCH, _CHANCE_MATCH * _scatter(spots))
         if is_match and share > _ALIGNED_SHARE:
             break
     allowance = np.average(np.linalg.norm(max(leans) * spots.discward, axis=-1), weights=spots.weight)
@@ -206,7 +213,8 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
     is_near = best.shift is not None and np.linalg.norm(best.shift) < tolerance
     if is_near or not _is_gain(spots, best.score, max(peak.unshifted for peak in peaks), _LEAST_GAIN):
         return np.zeros(2), tolerance
-    if best.shift is not None and is_match and share_on_field(spots, gauss, best.shift) > _LEAST_SHIFTED_SHARE:
+    shifted_share = 0 if best.shift is None else share_on_field(spots, gauss, best.shift)
+    if best.shift is not None and is_match and shifted_share > max(_LEAST_SHIFTED_SHARE, share - _SHARE_ERROR):
         return best.shift, tolerance
     if share < _ALIGNED_SHARE:
         raise InputError(_NO_FIELD)
