@@ -7,7 +7,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.images import block_means, lattice, long_runs
 from sunpy_features.inputs.content import unit_of
 from sunpy_features.inputs.frame import Frame
-from sunpy_features.inputs.keywords import Header, is_from
+from sunpy_features.inputs.keywords import HMI_ARCSEC, Header, is_from
 
 __all__ = ["LEAST_SAMPLED_MU", "bytes_to_gauss", "is_too_noisy", "to_gauss"]
 
@@ -25,7 +25,7 @@ _LEAST_PEAK_GAUSS = 5  # the quietest magnetogram has more, and one in tesla nev
 _QUIET_GAUSS = 50  # a tenth of any wide field is weaker than this
 _WIDE_SAMPLE = 20_000  # pixels: more than a cutout of one spot has
 # The size of an instrument's own pixels in degrees: on the sky, and in JSOC's heliographic patches.
-_NATIVE_PIXELS = {"HMI": (0.5043 / 3600, 0.03), "MDI": (1.984 / 3600, 0.12)}
+_NATIVE_PIXELS = {"HMI": (HMI_ARCSEC / 3600, 0.03), "MDI": (1.984 / 3600, 0.12)}
 # A mean is no stronger than the strongest pixel that it was made from, and keeps much of that pixel's strength.
 _LEAST_MEAN, _MOST_MEAN = 0.6, 1.1
 _LEAST_CUTOUT = 0.4  # a cutout keeps DATAMAX, but may have lost the strongest spot

@@ -13,6 +13,7 @@ from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.ephemeris import AU, SOLAR_RADIUS
 from sunpy_features.core.geometry.grid import AXIS_KEYS, Grid, assumptions
 from sunpy_features.inputs.keywords import (
+    HMI_ARCSEC,
     Header,
     assuming,
     has_pixel_scale,
@@ -33,6 +34,7 @@ __all__ = ["grid_from_header", "is_nominal", "readable_header"]
 _VALUE_KEYS = re.compile(r"bunit|btype|blank|bscale|bzero|bitpix|data[a-z_2]+|checksum|segment|drms_id|extname")
 _NOMINAL_VIEW = {"date-obs": NOMINAL_DATE, "hgln_obs": 0.0, "hglt_obs": 0.0, "dsun_obs": AU}
 _SAME_SCALE = 0.02  # published plate scales are rounded by about this much
+_HMI_SPREAD = 0.001  # arcseconds: its two cameras differ by less
 _LEAST_ROLL = 0.5  # degrees; MDI's usual SOLAR_P is within this of 0 or 180
 
 
@@ -86,10 +88,13 @@ def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...], scale: u.Q
         corrections["scale"] = arcsec.tolist()
     elif not has_pixel_scale(header):
         raise InputError(
-            "The image has no WCS, and so no pixel scale. Set CDELT1, CDELT2 and their CUNIT in its header. "
+            "The image has no WCS, and so no pixel scale. Set CDELT1, CDELT2 and their CUNIT in its header; JSOC adds "
+            "them if you export with protocol='fits'. "
             "For bright points you can give scale=0.034 * u.arcsec / u.pix, or --scale, instead."
         )
     header = _with_pointing(header, shape)
+    if _lacks_hmis_roll(header):
+        header = assuming(header, "roll")
     grid = Grid(header, shape, is_nominal(header))
     if arcsec is not None:
         _check_scale(grid, arcsec)
@@ -98,7 +103,7 @@ def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...], scale: u.Q
 
 def is_nominal(header: Header) -> bool:
     """Whether what was assumed leaves positions, or their time, in doubt."""
-    return bool({"date", "time of day", "pointing", "viewpoint"} & set(assumptions(header)))
+    return bool({"date", "time of day", "pointing", "roll", "viewpoint"} & set(assumptions(header)))
 
 
 def _check_roll(header: Header) -> None:
@@ -111,6 +116,12 @@ def _check_roll(header: Header) -> None:
         warnings.warn(f"{cause} {effect} {remedy}", SunpyFeaturesWarning, stacklevel=2)
     elif str(header.get("ctype1")).lower().startswith("solar"):
         raise InputError(f"{cause} The map has been rotated since, so its north is unknown. {remedy}")
+
+
+def _lacks_hmis_roll(header: Header) -> bool:
+    """Whether HMI's own pixels, which are nearly always upside down, have a header that was made without CROTA2."""
+    is_own = header.get("cunit1") == "arcsec" and abs(header.get("cdelt1", 0) - HMI_ARCSEC) < _HMI_SPREAD
+    return is_from(header, "HMI") and is_own and not {"crota2", "pc1_1", "pc1_2", "hv_rotation"} & header.keys()
 
 
 def _is_centered(header: Header, shape: tuple[int, ...]) -> bool:

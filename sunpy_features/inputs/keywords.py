@@ -14,6 +14,7 @@ from sunpy.util import MetaDict
 from sunpy_features.core.geometry.grid import assumptions
 
 __all__ = [
+    "HMI_ARCSEC",
     "Header",
     "assuming",
     "has_pixel_scale",
@@ -29,6 +30,9 @@ __all__ = [
 
 #: Keywords in lower case, with their values.
 Header = dict[str, Any]
+
+#: The size of HMI's own pixels.
+HMI_ARCSEC = 0.5043
 
 # Queries to JSOC, and the XML in a JPEG 2000 file, give these as text.
 _NUMBERS = re.compile(

@@ -44,7 +44,7 @@ def write_ecsv(table: Table, path: Path) -> None:
 def read_ecsv(path: Path) -> QTable:
     """Read the file that `write_ecsv` wrote to ``path``."""
     text = path.read_bytes().decode("utf-8-sig")
-    if not text.endswith("\n"):
+    if not text.endswith(("\n", "\r")):
         raise ValueError("its last line has no end")
     reader = ascii.get_reader(ascii.Ecsv, fill_values=[("", "0")])
     reader.data.splitter.process_val = None  # which would strip the spaces around a text

@@ -111,6 +111,7 @@ def test_no_date_is_no_data(date):
         ({"date-obs": "22-OCT-2014 00:00:00.000"}, "time of day"),
         ({"date-obs": "2014-10-22", "time-obs": "25:61:00"}, "time of day"),
         ({"naxis3": 50}, "time of day"),
+        ({"instrume": "HMI_FRONT2", "cdelt1": 0.5042, "cdelt2": 0.5042}, "roll"),
         ({"crval1": None, "crval2": None}, "pointing"),
         ({"crpix1": None, "crpix2": None}, "pointing"),
         (dict.fromkeys(["crpix1", "crpix2", "crval1", "crval2"], 0.0), "pointing"),
