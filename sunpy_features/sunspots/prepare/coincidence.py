@@ -5,6 +5,7 @@ The limits of a shift were set on 66 pairs from HMI (October 2014), one from MDI
 894 random cutouts through spots. ``python -m benchmarks registration`` scores them on other pairs.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -119,8 +120,8 @@ def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixe
 def _field_at(gauss: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """NaN outside the frame."""
     height, width = gauss.shape
-    is_inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
-    return np.where(is_inside, gauss[y.clip(0, height - 1), x.clip(0, width - 1)], np.float32(np.nan))
+    is_inside = ((x >= 0) & (x < width)) & ((y >= 0) & (y < height))
+    return np.where(is_inside, gauss.take(y * width + x, mode="clip"), np.float32(np.nan))
 
 
 def share_on_field(spots: DarkPixels, gauss: np.ndarray, shift: np.ndarray | float = 0) -> float:
@@ -236,7 +237,8 @@ def _best_shift(spots: DarkPixels, lean: float, gauss: np.ndarray, reach: int) -
     x, y = np.rint(spots.pixels + lean * spots.discward).astype(np.intp).T
     field = _field_at(gauss, x + steps[:, None], y + steps[:, None, None])
     energy = np.minimum(np.abs(field) / _STRONGEST_GAUSS, 1) ** 2  # squared, as plage has field and isn't dark
-    scores = np.max([_information(energy, np.clip(1 - spots.intensity, 0, each), spots.weight) for each in _DEPTHS], 0)
+    darkness = np.clip(1 - spots.intensity, 0, np.reshape(_DEPTHS, (-1, 1)))
+    scores = _information(energy, darkness, spots.weight).max(axis=-1)
     row, column = np.unravel_index(scores.argmax(), scores.shape)
     shift = None
     if 0 < row < 2 * reach and 0 < column < 2 * reach:
@@ -247,20 +249,21 @@ def _best_shift(spots: DarkPixels, lean: float, gauss: np.ndarray, reach: int) -
 
 def _information(energy: np.ndarray, darkness: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """
-    How much the field tells of the darkness at each shift: -log(1 - r²), where r is their weighted correlation.
+    How much the field at each shift tells of each row of darkness: -log(1 - r²), where r is their weighted correlation.
 
     That is the log-likelihood ratio of a straight line between them, for each sample. It is scaled by the part of
     the samples and of their contrast that have a field, or a sliver at the frame's edge would fit best.
     """
-    powers = (weight / weight.sum() * darkness ** np.arange(3)[:, None]).astype(np.float32)
-    known, energy = np.isfinite(energy).astype(np.float32), np.nan_to_num(energy)
-    share, dark, dark_squared = np.einsum("yxn,kn->kyx", known, powers)
-    field, product = np.einsum("yxn,kn->kyx", energy, powers[:2])
-    field_squared = np.einsum("yxn,yxn,n->yx", energy, energy, powers[0])
+    weight = (weight / weight.sum()).astype(np.float32)
+    linear, squared = ((weight * darkness**power).astype(np.float32) for power in (1, 2))
+    known, energy = np.isfinite(energy).astype(np.float32), np.fmax(energy, 0)
+    total = partial(np.einsum, "yxn,kn->yxk")  # not a matrix product, as BLAS's threads would slow the network
+    share, dark, dark_squared = (total(known, each) for each in (weight[None], linear, squared))
+    field, product, field_squared = total(energy, weight[None]), total(energy, linear), total(energy**2, weight[None])
     with np.errstate(invalid="ignore", divide="ignore"):
         contrast = dark_squared - dark**2 / share
         r = (product - field * dark / share) / np.sqrt(contrast * (field_squared - field**2 / share))
-        coverage = np.sqrt(share * contrast / (powers[2].sum() - powers[1].sum() ** 2))
+        coverage = np.sqrt(share * contrast / (squared.sum(axis=1) - linear.sum(axis=1) ** 2))
         return np.nan_to_num(-np.log(1 - r.clip(0, _PERFECT) ** 2) * coverage, posinf=0)
 
 
