@@ -81,7 +81,7 @@ def long_archive(pairs: Path, folder: Path) -> Path:
         with fits.open(path, disable_image_compression=True) as hdus:
             header = hdus[-1].header
             header["DATE-OBS"] = (Time(header["DATE-OBS"]) + years * u.year).isot
-            for key in ("T_OBS", "T_REC"):
+            for key in ("T_OBS", "T_REC", "CRLN_OBS", "CRLT_OBS"):
                 header.remove(key, ignore_missing=True)
             hdus.writeto(folder / f"{years}.{path.name}")
     return folder

@@ -28,7 +28,7 @@ from sunpy_features.inputs.observer import OBSERVER_KEYS, settle_observer
 from sunpy_features.inputs.planes import plane_header
 from sunpy_features.inputs.times import NOMINAL_DATE, has_date, settle_dates
 
-__all__ = ["grid_from_header", "is_nominal", "readable_header"]
+__all__ = ["doubts_of_position", "grid_from_header", "readable_header"]
 
 # These describe the pixel values, and would be false on a label or probability map.
 _VALUE_KEYS = re.compile(r"bunit|btype|blank|bscale|bzero|bitpix|data[a-z_2]+|checksum|segment|drms_id|extname")
@@ -95,15 +95,15 @@ def grid_from_header(meta: Mapping[str, Any], shape: tuple[int, ...], scale: u.Q
     header = _with_pointing(header, shape)
     if _lacks_hmis_roll(header):
         header = assuming(header, "roll")
-    grid = Grid(header, shape, is_nominal(header))
+    grid = Grid(header, shape, bool(doubts_of_position(header)))
     if arcsec is not None:
         _check_scale(grid, arcsec)
     return grid.noting(**corrections)
 
 
-def is_nominal(header: Header) -> bool:
-    """Whether what was assumed leaves positions, or their time, in doubt."""
-    return bool({"date", "time of day", "pointing", "roll", "viewpoint"} & set(assumptions(header)))
+def doubts_of_position(header: Header) -> set[str]:
+    """What was assumed that leaves positions, or their time, in doubt."""
+    return {"date", "time of day", "pointing", "roll", "viewpoint"} & set(assumptions(header))
 
 
 def _check_roll(header: Header) -> None:

@@ -8,7 +8,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import Grid, assumptions
 from sunpy_features.core.images import lattice
 from sunpy_features.inputs.frame import Frame
-from sunpy_features.inputs.header import is_nominal
+from sunpy_features.inputs.header import doubts_of_position
 
 __all__ = ["Limb", "eddington_law", "find_limb", "fit_to_limb"]
 
@@ -154,4 +154,4 @@ def fit_to_limb(grid: Grid, limb: Limb) -> Grid:
         corrections["scale_factor"] = float(f"{limb.factor:.5g}")
     if not assumed:
         del corrections["assumed"]
-    return Grid(header, grid.shape, is_nominal(header)).noting(**corrections)
+    return Grid(header, grid.shape, bool(doubts_of_position(header))).noting(**corrections)

@@ -14,8 +14,10 @@ from sunpy_features.core.catalogue import Catalogue, _flag_names
 from sunpy_features.core.collection import stack_columns
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
+from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.core.tracks import Tracks
 from sunpy_features.core.units import uSH
+from sunpy_features.inputs.header import doubts_of_position
 from sunpy_features.io.frames import row_times, utc_times
 from sunpy_features.sunspots.frame_tables import Views, distinct_rows, selected_frames, sunspot_catalogues, views_of
 
@@ -113,9 +115,19 @@ def sightings_of(groups: Groups) -> Sightings:
     catalogues = list(sunspot_catalogues(groups.catalogues if isinstance(groups, Tracks) else groups))
     if not catalogues:
         raise InputError("There are no frames. Give at least one catalogue.")
-    if any(catalogue.grid.nominal for catalogue in catalogues):
-        raise InputError("A frame has no date or no pointing, so its groups have no real place. Complete its header.")
+    for catalogue in catalogues:
+        _check_placed(catalogue.grid)
     return _from_catalogues(catalogues)
+
+
+def _check_placed(grid: Grid) -> None:
+    """Refuse made-up positions. A viewpoint that was put right from the date is flagged, but is usable."""
+    doubts = doubts_of_position(grid.header) - ({"viewpoint"} if "crln_obs" in grid.corrections else set())
+    if doubts or not grid.dated:
+        raise InputError(
+            f"A frame's {' and '.join(sorted(doubts)) or 'date'} had to be assumed, so its groups have no real place. "
+            "Complete its header."
+        )
 
 
 def _from_catalogues(catalogues: list[Catalogue]) -> Sightings:

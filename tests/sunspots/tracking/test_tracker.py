@@ -153,6 +153,17 @@ def test_refusals(groups, suns):
         track_sunspot_groups(suns[0].continuum, suns[0].magnetogram)
 
 
+def test_a_viewpoint_that_was_put_right_is_tracked_but_a_made_up_time_is_not(suns):
+    light = suns[0].continuum
+    header = {key: value for key, value in light.meta.items() if not key.startswith(("hgln", "hglt"))}
+    header |= {"telescop": "SDO/HMI", "crln_obs": light.carrington_longitude.deg + 40, "crlt_obs": -3}
+    tracks = track_sunspot_groups([sunpy.map.Map(light.data, header)])
+    assert u.allclose(tracks.history["lon"], track_sunspot_groups([light]).history["lon"], atol=0.1 * u.deg)
+    assert all("nominal_position" in flags for flags in tracks.history["flags"])
+    with pytest.raises(InputError, match="time of day had to be assumed"):
+        track_sunspot_groups([sunpy.map.Map(light.data, {**light.meta, "date-obs": "2014-01-01"})])
+
+
 def test_a_real_region_is_one_track(shared_data):
     folder = shared_data / "sunspots" / "hmi_pairs"
     files = (sorted(folder.glob(f"hmi.2014101[4-8]_120000.{kind}.fits")) for kind in ("continuum", "magnetogram"))
