@@ -64,7 +64,8 @@ class BrightPoints(Catalogue):
     prominence : `numpy.ndarray`
         The brightest pixel's excess in standard deviations of the granulation, which needs no calibration.
     score : `numpy.ndarray`
-        The network's highest score on the feature. NaN for the ``"laplacian"`` method.
+        How clear a bright point it is, from 0 to 1: the network's highest probability on it, weighed by its height and
+        its surroundings. NaN for the ``"laplacian"`` method.
     chain : `numpy.ndarray`
         After `split`, the ``id`` of the feature that each point was part of.
     """
@@ -84,7 +85,7 @@ class BrightPoints(Catalogue):
 
     @property
     def probability(self) -> GenericMap:
-        """The network's score for every pixel, as a Map on the input's grid. Slices keep all of it."""
+        """The network's output for every pixel, as a Map on the input's grid. Slices keep all of it."""
         if "probability" not in self.layers:
             raise ValueError(f"The {self.meta['method']!r} method gives no probability. Use method='transcnn'.")
         style = {"cmap": "magma", "title": "Probability of a bright point"}

@@ -16,9 +16,10 @@ from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.observables import read_intensity
 from sunpy_features.mbp.catalogue import BrightPoints
 from sunpy_features.mbp.measure import measure_bright_points, read_pixels
+from sunpy_features.mbp.methods.context import scored_features
 from sunpy_features.mbp.methods.laplacian import laplacian_mask
 from sunpy_features.mbp.methods.tiling import score_in_tiles
-from sunpy_features.mbp.outlines import connected_features, half_height_features
+from sunpy_features.mbp.outlines import connected_features
 from sunpy_features.mbp.prepare.frame import Prepared, prepare
 
 __all__ = ["detect_mbps"]
@@ -78,36 +79,44 @@ def detect_mbps(
     photosphere = prepared.photosphere
     if method == "laplacian":
         features = connected_features(score_in_tiles(photosphere, laplacian_mask) > 0.5, photosphere.km_per_pixel)
-        return _catalogue(frame, prepared, features, None, provenance(method, {"image": frame.grid}))
+        return _catalogue(frame, prepared, features, provenance(method, {"image": frame.grid}))
 
     # This brings in torch, which the other method does without.
     from sunpy_features.mbp.methods.transcnn import load_network, score_frame
 
     loaded = load_network(weights, device)
-    scores = score_frame(loaded.network, photosphere, prepared.resolution_km * prepared.scale_factor)
-    intensity = None if loaded.network.config.draws_outlines else photosphere.pixels[0]
-    features = half_height_features(intensity, scores, photosphere.km_per_pixel, threshold)
+    probability = score_frame(loaded.network, photosphere)
+    resolution_km, draws_outlines = prepared.resolution_km * prepared.scale_factor, loaded.network.config.draws_outlines
+    features, scores = scored_features(probability, photosphere, resolution_km, threshold, draws_outlines)
     meta = provenance(method, {"image": frame.grid}, loaded.sha256, threshold=threshold)
-    return _catalogue(frame, prepared, features, scores, meta)
+    return _catalogue(frame, prepared, features, meta, scores, probability)
 
 
 def _catalogue(
-    frame: Frame, prepared: Prepared, features: Footprints, scores: np.ndarray | None, meta: dict[str, Any]
+    frame: Frame,
+    prepared: Prepared,
+    features: Footprints,
+    meta: dict[str, Any],
+    scores: np.ndarray | None = None,
+    probability: np.ndarray | None = None,
 ) -> BrightPoints:
     """Measure the features that were found within a frame's margins, and put them on its whole grid."""
     photosphere, margins = prepared.photosphere, prepared.margins
     # A feature that lies wholly on interpolated pixels was never observed.
-    features = features.take(features.sum(np.isfinite(features.values(photosphere.data))) > 0)
-    pixels = read_pixels(photosphere, features, scores)
+    seen = features.sum(~features.values(photosphere.missing)) > 0
+    pixels = {name: values[seen[features.owner]] for name, values in read_pixels(photosphere, features, scores).items()}
+    features = features.take(seen)
     shape = frame.grid.shape
     places = np.ravel_multi_index((features.y + margins[0][0], features.x + margins[1][0]), shape)
     features = Footprints(places, features.offsets, shape)
 
-    def padded(layer: np.ndarray, fill: float = 0) -> np.ndarray:
+    def padded(layer: np.ndarray, fill: bool = False) -> np.ndarray:
         return np.pad(layer, margins, constant_values=fill) if np.any(margins) else layer
 
-    observed = Frame(padded(photosphere.data, np.nan), frame.grid)
-    columns = measure_bright_points(observed, features, pixels, prepared.resolution_km)
+    # Of the image, the flags need only the gaps, which half precision holds in less memory.
+    gaps = np.zeros(shape, np.float16)
+    gaps[padded(photosphere.missing, True)] = np.nan
+    columns = measure_bright_points(Frame(gaps, frame.grid), features, pixels, prepared.resolution_km)
     columns["flags"] |= int(prepared.flags & (Flag.LOW_RESOLUTION | Flag.DOUBTFUL_SCALE))
     meta = meta | {
         "resolution_km": prepared.resolution_km,
@@ -115,7 +124,7 @@ def _catalogue(
         "flags": [str(flag) for flag in prepared.flags],
     }
     layers = {"searched": padded(photosphere.pixels[1])}
-    if scores is not None:
-        layers["probability"] = padded(scores)
+    if probability is not None:
+        layers["probability"] = padded(probability)
     tables = {"pixels": QTable({"id": features.owner + 1, "pixel": places, **pixels}, copy=False)}
     return BrightPoints(frame.grid, features, columns, meta, frame.data, layers=layers, tables=tables)

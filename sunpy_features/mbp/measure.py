@@ -10,6 +10,7 @@ from sunpy_features.core.flags import Flag
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.measure import base_columns, place
 from sunpy_features.inputs.frame import Frame
+from sunpy_features.mbp.outlines import brightest
 from sunpy_features.mbp.prepare.frame import LIMB_MU
 from sunpy_features.mbp.prepare.photosphere import Photosphere
 from sunpy_features.mbp.shapes import measure_shapes
@@ -17,7 +18,7 @@ from sunpy_features.mbp.shapes import measure_shapes
 __all__ = ["PIXEL_VALUES", "measure_bright_points", "read_pixels"]
 
 #: What a catalogue keeps of each pixel: its excess over the granulation's mean in standard deviations, its intensity
-#: over that mean, and the network's score.
+#: over that mean, and its score.
 PIXEL_VALUES = ("height", "intensity", "score")
 LEAST_LEVEL = 2  # A mean within this many standard deviations of zero shows that the data's zero isn't darkness.
 # The weight of a feature's dimmest pixel in its centre, in standard deviations of the granulation. It is near zero,
@@ -36,16 +37,16 @@ def read_pixels(photosphere: Photosphere, features: Footprints, scores: np.ndarr
     features : `~sunpy_features.core.footprints.Footprints`
         On its grid.
     scores : `numpy.ndarray` or None
-        The network's, if it ran.
+        One for each of their pixels, if the network ran.
     """
-    level = photosphere.level_at(features.y, features.x)
+    level = photosphere.sample(photosphere.level, features.y, features.x)
     observed = (features.values(photosphere.data) - level) / np.float32(photosphere.contrast)
-    height = np.where(np.isnan(observed), features.values(photosphere.pixels[0]), observed)
+    height = np.where(features.values(photosphere.missing), features.values(photosphere.pixels[0]), observed)
     level = np.where(level > LEAST_LEVEL * photosphere.contrast, level, np.nan)
     return {
         "height": height,
         "intensity": 1 + height * (np.float32(photosphere.contrast) / level),
-        "score": np.full_like(height, np.nan) if scores is None else features.values(scores),
+        "score": np.full_like(height, np.nan) if scores is None else scores,
     }
 
 
@@ -71,7 +72,7 @@ def measure_bright_points(
     above_outline = height - features.reduce(np.minimum, height)[features.owner] + OUTLINE_WEIGHT
     columns = base_columns(frame, features, above_outline, placed)
     columns["flags"][columns["mu"] < LIMB_MU] |= int(Flag.NEAR_LIMB)
-    peak = np.lexsort((-height, features.owner))[features.offsets[:-1]]
+    peak = brightest(features, height)
     return columns | {
         "diameter": 2 * np.sqrt(columns["area"] / np.pi),
         **measure_shapes(features, surface.vectors, areas, frame.grid.rsun.to_value(u.km), resolution_km),

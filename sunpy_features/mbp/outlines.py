@@ -15,18 +15,21 @@ from skimage.segmentation import watershed
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.images import EIGHT_NEIGHBOURS
 
-__all__ = ["CLEAR_SCORE", "connected_features", "half_height_features", "split_at_saddles"]
+__all__ = ["CLEAR_SCORE", "brightest", "connected_features", "half_height_features", "lane_level", "split_at_saddles"]
 
 #: Points of this score or more join their neighbours in chains. It is the default threshold.
 CLEAR_SCORE = 0.5
 LEAST_SCORE = 0.008  # Below this, the network's scores cover whole lanes.
 SMALLEST_KM2 = 3000  # five pixels of the GST, under which the paper's masks have only specks
-# The next four give the GST frames the sizes that nine masks of the paper's network have: a median of 25 pixels.
-EDGE_SCORE = 0.4  # A point ends where the score falls to this share of its peak, even if a bright granule adjoins it.
+# The next four are set on the GST frames, by their labels and by the sizes in nine masks of the paper's network.
+EDGE_SCORE = 0.5  # A point ends where the score falls to this share of its peak, even if a bright granule adjoins it.
 PEAK_SPACING_KM = 50  # Peaks that are closer than this are one.
 LANE_KM = np.array([50, 80, 110, 150, 200, 250])  # where the lane's floor is sought around a peak
 LANE_QUANTILE = 0.4  # of the floors in all directions, some of which lie on the point's own chain
 DIRECTIONS = 16
+# In standard deviations of the granulation. Pictures saturate near this level, and the paper's masks take in the flanks
+# of brighter points. It gives the best match to the GST frames' labels, as observed and sharpened.
+HIGHEST_PEAK = 5
 SMOOTHING_KM, FINE_KM = 12, 20  # On pixels finer than the second, this blur removes noise and hardly widens a point.
 
 # Staying put comes first, so that it wins a tie. The last four reach each pair of neighbours once.
@@ -53,8 +56,8 @@ def half_height_features(
     """
     Outline the features that the network has marked.
 
-    A pixel is inside if it lies above half the height of its own peak over that peak's lane. Clear points that touch
-    form a chain, which a faint point never joins.
+    A pixel is inside if it lies above half the height of its own peak over that peak's lane. A peak counts up to five
+    standard deviations of the granulation. Clear points that touch form a chain, which a faint point never joins.
 
     Parameters
     ----------
@@ -74,7 +77,7 @@ def half_height_features(
     pixels = np.flatnonzero(scores > (EDGE_SCORE * CLEAR_SCORE if clear_only else LEAST_SCORE))
     own_scores = scores.ravel()[pixels]
     peak_scores = own_scores[_climb(pixels, own_scores, scores.shape, stride)]
-    marked = own_scores > (0.5 if image is None else EDGE_SCORE) * peak_scores
+    marked = own_scores > EDGE_SCORE * peak_scores
     if image is not None and km.min() < FINE_KM:
         image = ndimage.gaussian_filter(image, SMOOTHING_KM / km, truncate=2.5)
 
@@ -122,11 +125,39 @@ def split_at_saddles(features: Footprints, heights: np.ndarray, least_dip: float
     return Footprints.from_pixels(features.pixels, labels, features.shape)
 
 
+def lane_level(image: np.ndarray, peaks: np.ndarray, km: np.ndarray) -> np.ndarray:
+    """
+    The typical intensity to which an image falls around each of some peaks.
+
+    Parameters
+    ----------
+    image : `numpy.ndarray`
+        Without gaps.
+    peaks : `numpy.ndarray`
+        Flat indices into it.
+    km : `numpy.ndarray`
+        A pixel's height and width.
+    """
+    angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
+    y, x = (
+        np.clip(centre[:, None] + np.rint(LANE_KM[:, None, None] * part(angles) / size).astype(int), 0, length - 1)
+        for centre, part, size, length in zip(
+            divmod(peaks, image.shape[1]), (np.sin, np.cos), km, image.shape, strict=True
+        )
+    )
+    return np.quantile(image[y, x].min(axis=0), LANE_QUANTILE, axis=1)
+
+
+def brightest(features: Footprints, heights: np.ndarray) -> np.ndarray:
+    """The index, among the pixels of some ``features``, of the one in each that has the greatest of ``heights``."""
+    return np.lexsort((-heights, features.owner))[features.offsets[:-1]]
+
+
 def _above_half_height(image: np.ndarray, pixels: np.ndarray, km: np.ndarray, stride: np.ndarray) -> np.ndarray:
     """Which of some flat pixels lie above the level halfway between their own peak and its lane."""
     intensity = image.ravel()[pixels]
     peaks, peak_of = np.unique(_climb(pixels, intensity, image.shape, stride), return_inverse=True)
-    half_height = (intensity[peaks] + _lane_level(image, pixels[peaks], km)) / 2
+    half_height = (np.minimum(intensity[peaks], HIGHEST_PEAK) + lane_level(image, pixels[peaks], km)) / 2
     return intensity > half_height[peak_of]
 
 
@@ -150,18 +181,6 @@ def _climb(pixels: np.ndarray, heights: np.ndarray, shape: tuple[int, ...], stri
     while not np.array_equal(higher := peak[peak], peak):
         peak = higher
     return peak
-
-
-def _lane_level(image: np.ndarray, peaks: np.ndarray, km: np.ndarray) -> np.ndarray:
-    """The typical intensity to which the image falls around each of some flat pixels."""
-    angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
-    y, x = (
-        np.clip(centre[:, None] + np.rint(LANE_KM[:, None, None] * part(angles) / size).astype(int), 0, length - 1)
-        for centre, part, size, length in zip(
-            divmod(peaks, image.shape[1]), (np.sin, np.cos), km, image.shape, strict=True
-        )
-    )
-    return np.quantile(image[y, x].min(axis=0), LANE_QUANTILE, axis=1)
 
 
 def _connect(pixels: np.ndarray, shape: tuple[int, ...], km_per_pixel: tuple[float, float]) -> Footprints:

@@ -56,7 +56,8 @@ def test_measurements(series, mbps):
     )
     np.testing.assert_array_equal(image.data[mbps.peak_y.value.astype(int), mbps.peak_x.value.astype(int)], peaks)
     np.testing.assert_allclose(image.wcs.world_to_pixel(mbps.peak)[0], mbps.peak_x.value, atol=0.01)
-    np.testing.assert_allclose(mbps.score, [mbps.probability.data[labels == n].max() for n in mbps.id], rtol=1e-5)
+    assert (mbps.score >= 0.5).all()
+    assert (mbps.score <= ndimage.maximum(mbps.probability.data, labels, mbps.id) + 1e-6).all()
     assert mbps.meta["weights_sha256"] == file_hash(resolve_weights(None, default="mbp-transcnn-compact"))
 
 
@@ -165,7 +166,7 @@ def test_the_simulation_is_seeded_and_keeps_identities(series):
     assert 0.3 < np.linalg.norm(moves, axis=1).max() < 2.5  # 3 km/s is 1.8 pixels a frame
 
 
-@pytest.mark.parametrize(("method", "least"), [("transcnn", 0.76), ("laplacian", 0.8)])
+@pytest.mark.parametrize(("method", "least"), [("transcnn", 0.82), ("laplacian", 0.8)])
 def test_agrees_with_the_papers_mask(shared_data, method, least):
     image, truth = (fits.getdata(shared_data / f"photosphere/gst_tio_strip{end}.fits") for end in ("", ".mask"))
     assert score_mbps(detect_mbps(image, scale=0.034 * u.arcsec, method=method), truth).f1 >= least
@@ -186,6 +187,20 @@ def test_a_cutout_of_a_spot_holds_no_dot_or_grain(samples):
         # The umbra's cutout has dozens of dots. A sliver in its corner passes, flagged as cut by the edge.
         assert len(mbps) <= 1
         assert mbps.flagged("frame_edge").all()
+
+
+def test_a_penumbras_rim_and_corners_are_not_searched(shared_data):
+    chromis, gregor = (fits.getdata(shared_data / f"photosphere/{name}_sunspot.fits") for name in ("chromis", "gregor"))
+    assert not detect_mbps(chromis, scale=0.0453 * u.arcsec).searched.data[587, 351]  # a grain at the filaments' ends
+    assert not detect_mbps(gregor[182:364, 546:728], scale=0.033 * u.arcsec).searched.data.any()
+
+
+def test_the_resolution_does_not_depend_on_the_origin(shared_data):
+    image = fits.getdata(shared_data / "photosphere/gst_tio/frame_05.fits")
+    whole, cropped = (
+        detect_mbps(part, scale=0.034 * u.arcsec, method="laplacian") for part in (image, image[22:, 39:])
+    )
+    assert cropped.meta["resolution_km"] == pytest.approx(whole.meta["resolution_km"], rel=0.02)
 
 
 def test_a_real_frame_depends_little_on_its_origin_and_its_sharpness(samples):

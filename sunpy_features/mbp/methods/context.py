@@ -1,50 +1,93 @@
 """
-Weighing each point's score by the frame's sharpness, and by how magnetic its surroundings look.
+Scoring each feature by the network's probability, its surroundings and its height.
 
 The network gives the odds that a feature is magnetic. One cut on these can't serve everywhere. In sharp quiet Sun it is
-sure of many faint points that the paper's masks leave out, while in plage and in soft frames it is unsure even of the
-clear ones.
+sure of many faint points that the paper's masks leave out, so there a feature must also stand high over its lane. In
+plage and in soft frames the lanes are filled in, and height says little.
 """
 
 import numpy as np
+from scipy import special
 
-from sunpy_features.mbp.prepare.resampling import CELL_KM, cell_means, interpolate, smooth
+from sunpy_features.core.footprints import Footprints
+from sunpy_features.mbp.outlines import CLEAR_SCORE, brightest, half_height_features, lane_level
+from sunpy_features.mbp.prepare.photosphere import Photosphere
+from sunpy_features.mbp.prepare.resampling import CELL_KM, cell_means, smooth
 
-__all__ = ["SHARP_KM", "weigh_by_surroundings"]
+__all__ = ["scored_features"]
 
 SURROUNDINGS_KM = 2500  # two granules
-# What is added to the log odds at three levels of the mean score nearby: those of quiet Sun, network and plage.
-# In sharp frames it gives the best match to the GST's labels, and about 90% of marked pixels on field in plage. In soft
-# ones it keeps the counts of a frame that is blurred. The model card names the scenes that these were read from.
-MEAN_SCORES = (0.02, 0.035, 0.07)
-SHARP_LOG_ODDS = (-1.8, -1.1, -0.7)
+SHARP_KM, SOFT_KM = 140, 180  # resolutions: a 1 m telescope's in fair seeing, and a perfect 0.5 m telescope's
+# The mean probability nearby in quiet Sun, network and plage, and what is added to the log odds at each. In sharp quiet
+# Sun that leaves the choice to a point's height, which noise changes less. In plage it puts 90% of the marked pixels
+# on field, and in soft frames it keeps the counts of one that is blurred. The model card names the scenes behind these.
+MEAN_PROBABILITIES = (0.02, 0.035, 0.07)
+SHARP_LOG_ODDS = (0.5, -0.7, -0.7)
 SOFT_LOG_ODDS = (0.0, 0.7, -0.55)
-SHARP_KM, SOFT_KM = 140, 180  # resolutions: a 1 m telescope's in fair seeing, and a perfect 0.5 m one's
+HEIGHT_SHARES = (1.0, 0.0, 0.0)  # how far a feature's height counts at each, in a sharp frame
+# Where it counts in full: the weights of the log odds and of the height's logarithm. Their ratio is set on the GST
+# frames' labels, and their size lets a threshold of 0.1 reach most points that the network takes to be magnetic.
+ODDS_WEIGHT, HEIGHT_WEIGHT = 0.4, 2.6
+# The height over its lane, in standard deviations of the granulation, from which a point loses nothing. Blurring the
+# GST frames lowers their points as this power of the resolution.
+FULL_HEIGHT, GST_KM, BLUR_POWER = 5.5, 95, 1.4
+LEAST_HEIGHT = 0.05  # of the full one
+SUREST = 1e-6  # A probability is held this far from 0 and 1, where float32 runs out.
 
 
-def weigh_by_surroundings(
-    scores: np.ndarray, searched: np.ndarray, km_per_pixel: tuple[float, float], resolution_km: float
-) -> np.ndarray:
+def scored_features(
+    probability: np.ndarray, photosphere: Photosphere, resolution_km: float, threshold: float, draws_outlines: bool
+) -> tuple[Footprints, np.ndarray]:
     """
-    Rescale the odds so that a score of a half is the limit of the clear points.
+    Outline the features that the network has marked, and keep those that score well enough.
 
     Parameters
     ----------
-    scores : `numpy.ndarray`
-        The network's, from 0 to 1.
-    searched : `numpy.ndarray`
-        Where they count.
-    km_per_pixel : tuple of float
-        A pixel's height and width.
+    probability : `numpy.ndarray`
+        The network's, for each pixel. It is weighed by its surroundings in place.
+    photosphere : `~sunpy_features.mbp.prepare.photosphere.Photosphere`
+        The frame.
     resolution_km : float
-        The frame's effective resolution.
+        Its effective resolution, at the scale of the search.
+    threshold : float
+        The least score of a feature.
+    draws_outlines : bool
+        Whether the network has learnt a user's masks. Its probability then gives both outlines and scores.
+
+    Returns
+    -------
+    features : `~sunpy_features.core.footprints.Footprints`
+    scores : `numpy.ndarray`
+        One for each of their pixels. A feature's score is its highest.
     """
-    cell = (round(CELL_KM / km_per_pixel[0]), round(CELL_KM / km_per_pixel[1]))
-    cells = cell_means(scores if searched.all() else np.where(searched, scores, np.nan), cell)
-    nearby = smooth(cells, np.isfinite(cells), SURROUNDINGS_KM / CELL_KM)
+    if draws_outlines:
+        features = half_height_features(None, probability, photosphere.km_per_pixel, threshold)
+        return features, features.values(probability)
+    image, searched = photosphere.pixels
+    known = cell_means(searched, photosphere.cell) > 0.5
+    nearby = smooth(cell_means(probability, photosphere.cell), known, SURROUNDINGS_KM / CELL_KM)
     softness = np.interp(resolution_km, (SHARP_KM, SOFT_KM), (0, 1))
     log_odds = (1 - softness) * np.array(SHARP_LOG_ODDS) + softness * np.array(SOFT_LOG_ODDS)
-    factor = np.exp(np.interp(nearby, MEAN_SCORES, log_odds)).astype(np.float32)
-    rows, columns = ((np.arange(length) + 0.5) / side - 0.5 for length, side in zip(scores.shape, cell, strict=True))
-    weighed = interpolate(factor, rows, columns) * scores
-    return weighed / (weighed + (1 - scores))
+    for rows, factor in photosphere.strips(np.exp(np.interp(nearby, MEAN_PROBABILITIES, log_odds))):
+        factor *= probability[rows]
+        probability[rows] = factor / (factor + (1 - probability[rows]))
+
+    # Height never lifts a faint feature to a clear one's score, so those are outlined only if they are asked for.
+    least = CLEAR_SCORE if threshold >= CLEAR_SCORE else 0
+    features = half_height_features(image, probability, photosphere.km_per_pixel, least)
+    peaks = features.pixels[brightest(features, features.values(image))]
+    heights = image.ravel()[peaks] - lane_level(image, peaks, np.array(photosphere.km_per_pixel))
+    full_height = FULL_HEIGHT * min(1, GST_KM / resolution_km) ** BLUR_POWER
+    shares = np.interp(photosphere.sample(nearby, *divmod(peaks, image.shape[1])), MEAN_PROBABILITIES, HEIGHT_SHARES)
+    scores = _weigh_by_height(
+        features.values(probability), (heights / full_height)[features.owner], (1 - softness) * shares[features.owner]
+    )
+    kept = features.reduce(np.maximum, scores) >= threshold
+    return features.take(kept), scores[kept[features.owner]]
+
+
+def _weigh_by_height(probability: np.ndarray, height: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Lower the odds of what falls short of the full height, which is 1 here, by as much as height counts."""
+    log_odds = special.logit(probability.astype(float).clip(SUREST, 1 - SUREST))
+    weighed = ODDS_WEIGHT * log_odds + HEIGHT_WEIGHT * np.log(height.clip(LEAST_HEIGHT, 1))
+    return special.expit(log_odds + share * (weighed - log_odds)).astype(np.float32)

@@ -11,8 +11,8 @@ from sunpy_features.mbp.prepare.resampling import interpolate, resize, working_z
 
 __all__ = ["score_in_tiles"]
 
-# In working pixels. The overlap spans most of what the network sees around a point.
-TILE, OVERLAP = 1024, 144
+# In working pixels. The overlap spans most of what the network sees around a point, and two tiles span 2,048.
+TILE, OVERLAP = 1104, 144
 STRIDE = 16  # the network's largest
 ANCHOR_RANGE = 0.3  # Pixels within this many standard deviations of the brightest one may be the anchor.
 

@@ -9,7 +9,6 @@ import torch
 from torch import nn
 
 from sunpy_features.data.weight_files import resolve_weights
-from sunpy_features.mbp.methods.context import weigh_by_surroundings
 from sunpy_features.mbp.methods.tiling import score_in_tiles
 from sunpy_features.mbp.prepare.photosphere import Photosphere
 from sunpy_features.mbp.prepare.resampling import WORKING_KM
@@ -32,9 +31,9 @@ def load_network(weights: str | os.PathLike[str] | None, device: str | None) -> 
     return load_weights(resolve_weights(weights, default="mbp-transcnn-compact"), TransCNN, choose_device(device))
 
 
-def score_frame(network: TransCNN, photosphere: Photosphere, resolution_km: float) -> np.ndarray:
+def score_frame(network: TransCNN, photosphere: Photosphere) -> np.ndarray:
     """
-    Give each of a frame's pixels the network's score.
+    Give each of a frame's pixels the network's probability.
 
     Parameters
     ----------
@@ -42,15 +41,10 @@ def score_frame(network: TransCNN, photosphere: Photosphere, resolution_km: floa
         Its weights must not change afterwards, as a faster copy of it is kept.
     photosphere : `~sunpy_features.mbp.prepare.photosphere.Photosphere`
         The frame.
-    resolution_km : float
-        Its effective resolution, at the scale of the search.
     """
     # A coarse frame is only doubled. The network's first layer halves it again, so it works on the frame's own pixels.
     coarseness = float(np.clip(min(photosphere.km_per_pixel) / 2 / WORKING_KM, 1, network.config.max_coarseness))
-    scores = score_in_tiles(photosphere, partial(predict, _streamlined(network), coarseness=coarseness), coarseness)
-    if network.config.draws_outlines:
-        return scores
-    return weigh_by_surroundings(scores, photosphere.pixels[1], photosphere.km_per_pixel, resolution_km)
+    return score_in_tiles(photosphere, partial(predict, _streamlined(network), coarseness=coarseness), coarseness)
 
 
 def predict(network: TransCNN, image: np.ndarray, coarseness: float = 1.0) -> np.ndarray:

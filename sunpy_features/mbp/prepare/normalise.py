@@ -53,7 +53,7 @@ def normalise(
     `~sunpy_features.mbp.prepare.photosphere.Photosphere`
     """
     _check_sampling(data.shape, km_per_pixel)
-    data = mask_defects(data, min(km_per_pixel))
+    given, data = data, mask_defects(data, min(km_per_pixel))
     cell = (round(CELL_KM / km_per_pixel[0]), round(CELL_KM / km_per_pixel[1]))
     cells = cell_means(data, cell)
     cosines = np.ones(cells.shape) if mu is None else _cell_mu(mu, cells.shape, cell)
@@ -79,7 +79,9 @@ def normalise(
     noise = float(mad_std(second_differences)) / 6**0.5 if second_differences.size else 0.0
     contrast = max(clipped_std((cells - level)[quiet]), 2 * noise)
     excluded = dark | ~(cosines > LEAST_MU)
-    return Photosphere(data, km_per_pixel, cell, (level + trend).astype(np.float32), excluded, contrast)
+    return Photosphere(
+        given, np.isnan(data), km_per_pixel, cell, (level + trend).astype(np.float32), excluded, contrast
+    )
 
 
 def _check_sampling(shape: tuple[int, ...], km_per_pixel: tuple[float, float]) -> None:

@@ -55,6 +55,9 @@ def interpolate(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.
         positions = np.clip(positions, 0, image.shape[axis] - 1)
         below = positions.astype(int)
         low = image.take(below, axis)
+        if (positions == below).all():
+            image = low
+            continue
         image = image.take(below + 1, axis, mode="clip")
         image -= low
         image *= np.expand_dims(positions - below, 1 - axis).astype(np.float32)

@@ -3,13 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
 from sunpy_features.mbp.prepare.photosphere import Photosphere
 
 __all__ = ["Texture", "measure_texture"]
 
-SEGMENT_KM, SEGMENTS = 5000, 256  # the pieces of rows, and as many of columns, whose spectra are averaged
+SEGMENT_KM, SEGMENTS = 5000, 2000  # the pieces of rows, and as many of columns, whose spectra are averaged
+OVERLAP = 3  # how many pieces of a row hold each pixel
 GRANULE_BAND = (0.5e-3, 1.5e-3)  # cycles per km
 NOISE_BAND = 0.85  # the share of the Nyquist frequency above which the power is taken as noise
 # Detail ends at the period where the power has fallen to this share of the granules'. For the 30 G and 200 G MURaM
@@ -48,13 +50,16 @@ def measure_texture(photosphere: Photosphere) -> Texture:
 def _power(image: np.ndarray, searched: np.ndarray, km: float) -> np.ndarray:
     """The mean power spectrum of pieces of the rows, from frequency 0 to Nyquist's."""
     length = min(image.shape[1], round(SEGMENT_KM / km)) // 2 * 2
-    across = image.shape[1] // length
-    step = max(1, len(image) * across // SEGMENTS)
-    pieces, usable = (layer[::step, : across * length].reshape(-1, length) for layer in (image, searched))
+    # The pieces overlap, so that their tapers weigh all columns alike wherever the frame starts.
+    starts = np.linspace(0, image.shape[1] - length, 1 + OVERLAP * (image.shape[1] - length) // length).astype(int)
+    step = max(1, len(image) * len(starts) // SEGMENTS)
+    pieces, usable = (
+        sliding_window_view(layer[::step], length, axis=1)[:, starts].reshape(-1, length) for layer in (image, searched)
+    )
     share = usable.mean(axis=1)
     pieces = pieces[share >= min(1, np.quantile(share, 0.9))]
-    pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * np.hanning(length)
-    return np.mean(np.abs(fft.rfft(pieces)) ** 2, axis=0)
+    pieces = (pieces - pieces.mean(axis=1, keepdims=True)) * np.hanning(length).astype(np.float32)
+    return np.mean(np.abs(fft.rfft(pieces)) ** 2, axis=0, dtype=float)
 
 
 def _resolution(power: np.ndarray, km: float) -> float:

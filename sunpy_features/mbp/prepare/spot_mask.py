@@ -19,6 +19,8 @@ SMOOTHING, BROAD_SMOOTHING = 600 / CELL_KM, 1600 / CELL_KM  # half a granule, an
 QUIET_PERCENTILE = 60  # Places that are brighter than this percentile are taken to be granulation.
 BRIDGE_KM = 2000  # the widest light bridge that counts as part of its spot
 ISLAND_KM = 5000  # likewise, the side of the largest bright island
+RIM_KM = 750  # how far the bright ends of filaments reach beyond the dark part of a penumbra
+CORNER_KM = 2000  # A penumbra that leaves less than a square of this side leaves no granulation to normalise by.
 WIDEST_PENUMBRA_KM = 12_000  # A wider field takes in some umbra or granulation.
 FILAMENTARY_FIELD = 0.5  # A field with filaments on more than this share of it lies in a penumbra.
 
@@ -50,6 +52,10 @@ def spot_cells(data: np.ndarray, cells: np.ndarray, known: np.ndarray, mu: np.nd
     grown = ndimage.distance_transform_edt(~dark) <= reach
     dark |= grown if grown.all() else ndimage.distance_transform_edt(grown) > reach
     dark = ndimage.binary_propagation(cores, mask=dark)
+    penumbral = ndimage.binary_propagation(filaments & dark, mask=dark)
+    dark |= ndimage.binary_dilation(penumbral, iterations=round(RIM_KM / CELL_KM))
+    if penumbral.any() and (known & ~dark).sum() < (CORNER_KM / CELL_KM) ** 2:
+        return dark | known
     # Bright islands within a spot are filled, but not the field within a dark border.
     holes, _ = ndimage.label(ndimage.binary_fill_holes(dark) & ~dark)
     small = np.bincount(holes.ravel()) < min((ISLAND_KM / CELL_KM) ** 2, (~dark).sum() / 2)

@@ -41,6 +41,6 @@ def read_pair(pair: Pair, scale: u.Quantity | None) -> list[Scene]:
             raise InputError(f"{mask_path.name} has the shape {mask.shape}, but its image has {frame.data.shape}.")
         photosphere = normalise(frame.data, frame.grid.km_per_pixel)
         image = photosphere.working_image()
-        known = (mask >= 0) & np.isfinite(photosphere.data)
+        known = (mask >= 0) & ~photosphere.missing
         scenes.append(Scene(image, *(stretch(part.astype(np.float32), image.shape) for part in (mask > 0, known))))
     return scenes

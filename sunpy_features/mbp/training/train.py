@@ -13,10 +13,12 @@ import torch
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.data import fetch
-from sunpy_features.mbp.methods.context import SHARP_KM, weigh_by_surroundings
+from sunpy_features.mbp.methods.context import scored_features
 from sunpy_features.mbp.methods.transcnn import load_network, predict
-from sunpy_features.mbp.outlines import half_height_features
+from sunpy_features.mbp.outlines import CLEAR_SCORE
+from sunpy_features.mbp.prepare.normalise import normalise
 from sunpy_features.mbp.prepare.resampling import WORKING_KM
+from sunpy_features.mbp.prepare.spectrum import measure_texture
 from sunpy_features.mbp.scores import score_mbps
 from sunpy_features.mbp.training.batches import Crops, Goals, Source
 from sunpy_features.mbp.training.pairs import Pair, read_pair
@@ -171,12 +173,10 @@ def _fresh_network(preset: str | TransCNNConfig, seed: int, progress: bool) -> t
 
 def _validate(network: TransCNN, scenes: list[Scene]) -> dict[str, float]:
     def detected(image: np.ndarray) -> np.ndarray:
-        scores, km = predict(network, image), (WORKING_KM, WORKING_KM)
-        if network.config.draws_outlines:
-            return half_height_features(None, scores, km).to_labels()
-        return half_height_features(
-            image, weigh_by_surroundings(scores, np.isfinite(image), km, SHARP_KM), km
-        ).to_labels()
+        photosphere = normalise(image, (WORKING_KM, WORKING_KM))
+        probability, resolution = predict(network, image), measure_texture(photosphere).resolution
+        features, _ = scored_features(probability, photosphere, resolution, CLEAR_SCORE, network.config.draws_outlines)
+        return features.to_labels()
 
     found = np.concatenate([detected(scene.image)[scene.weight > 0] for scene in scenes])
     truth = np.concatenate([scene.target[scene.weight > 0] > 0.5 for scene in scenes])

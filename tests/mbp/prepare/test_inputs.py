@@ -124,8 +124,7 @@ def test_pixel_scale_and_shape(method, image, clean, series, shape):
     mbps = detect_mbps(resize(image, shape, order=3, anti_aliasing=False), scale=scale, method=method)
     reference = detect_mbps(image, scale=SCALE, method=method)
     assert mbps.segmentation.data.shape == shape
-    # On the coarsest of these grids a point is two pixels high, so its mask can't match much better.
-    assert_alike(resize(mbps.segmentation.data > 0, clean.shape), clean, 0.75)
+    assert_alike(resize(mbps.segmentation.data > 0, clean.shape), clean, 0.8)
     assert u.allclose(mbps.area.sum(), reference.area.sum(), rtol=0.1)
 
 
