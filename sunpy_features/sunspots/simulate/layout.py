@@ -8,7 +8,7 @@ import numpy as np
 
 from sunpy_features.sunspots.simulate.spot_list import SpotList, radius_of
 
-__all__ = ["Layout", "Plage", "are_apart", "lay_out", "leading_sign"]
+__all__ = ["CLEAR_GAP", "Layout", "Plage", "are_apart", "lay_out", "leading_sign"]
 
 # The plage's constants were chosen by comparing simulated groups with the odd-numbered regions of October 2014.
 # Its radius about each pole, in degrees: a random part, a part of the poles' separation, and a limit.
@@ -17,8 +17,8 @@ _PLAGE_SCATTER = (0.7, 1.3)
 # Degrees from a unipolar group to the plage of its other polarity, and how often the group is the old follower.
 _SPOTLESS_POLE, _FOLLOWER_SHARE = (3.5, 10), 0.15
 _ANTI_HALE_SHARE = 0.04  # a few groups in a hundred break Hale's law
-# Degrees of longitude, or else of latitude, between groups that any observer would tell apart.
-_CLEAR_GAP = np.array([7, 4])
+#: Degrees of longitude, or else of latitude, between groups that any observer would tell apart.
+CLEAR_GAP = np.array([7, 4])
 
 
 class Plage(NamedTuple):
@@ -119,4 +119,4 @@ def are_apart(extent: np.ndarray, others: Sequence[np.ndarray]) -> bool:
     """
     edges = np.reshape(others, (-1, 4))
     gap = np.maximum(extent[:2] - edges[:, 2:], edges[:, :2] - extent[2:])
-    return bool(np.all(np.any(gap > _CLEAR_GAP, axis=1)))
+    return bool(np.all(np.any(gap > CLEAR_GAP, axis=1)))

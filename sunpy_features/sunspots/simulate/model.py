@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
-from sunpy_features.sunspots.simulate.layout import Layout, are_apart, lay_out, leading_sign
+from sunpy_features.sunspots.simulate.layout import CLEAR_GAP, Layout, are_apart, lay_out, leading_sign
 from sunpy_features.sunspots.simulate.polarity import give_polarities
 from sunpy_features.sunspots.simulate.spot_list import SpotList, radius_of
 
@@ -40,6 +41,8 @@ _LEAST_SPOT, _LEAST_MAIN_SPOT, _LEAST_DELTA_UMBRA = 1.5, 6.0, 6.0
 _DELTA_OVERLAP = 0.8  # of the sum of their radii: a δ's umbrae are closer than this, so that no gap shows between them
 _LEAST_UMBRAL_SPOT = 4.0  # smaller spots have no umbra
 _LEAST_MU = 0.4  # nearer the limb, real spots are seldom large enough to be plain
+_CENTRAL_MU = 0.93  # nearer to disc centre, an umbra shows no false polarity
+_CLUSTER_GAP = 1.5  # spots so close are one cluster to any observer
 _SPOT_GAP, _WIDEST_GAP = 0.15, 2.0  # from a lesser spot to the nearest larger one
 # Closer than this gap and this share of their radii, opposite polarities could be a δ spot or a false polarity.
 _OPPOSITE_GAP, _OPPOSITE_SHARE = 0.35, 0.3
@@ -133,15 +136,36 @@ def _plain_delta_pairs(spots: SpotList, mu: float) -> np.ndarray:
     return spots.delta_pairs() & pressed & large[:, None] & large
 
 
-def _is_plain(spots: SpotList, name: str, mu: float) -> bool:
-    """Whether spots have a class, and are well clear of its limits."""
-    if spots.hale_class != name:
+def _holds_together(spots: SpotList, name: str) -> bool:
+    """
+    Whether no gap in a group is as wide as those that part two groups, and no two of its clusters are bipolar.
+
+    Observers often number a second bipole apart. A mixed group is the easier to take for two, and gets the lesser gap.
+    """
+    place, area, spot = spots.whole_spots()
+    gaps = np.abs(place[:, None] - place) - radius_of(area)[:, None] - radius_of(area)
+    cluster = connected_components(gaps < _CLUSTER_GAP)[1][spot]
+    if len(np.intersect1d(cluster[spots.polarity > 0], cluster[spots.polarity < 0])) > 1:
+        return False
+    return connected_components(gaps < (CLEAR_GAP.min() if "gamma" in name else CLEAR_GAP.max()))[0] == 1
+
+
+def _has_plain_delta(spots: SpotList, mu: float, place: complex) -> bool:
+    """Whether a δ's lesser umbra lies where it can't be taken for the false polarity on its partner's limb side."""
+    first, second = np.nonzero(_plain_delta_pairs(spots, mu) & (spots.polarity[:, None] != spots.polarity))
+    to_lesser = (spots.place[first] - spots.place[second]) * np.where(spots.area[first] < spots.area[second], 1, -1)
+    return bool(np.any((mu > _CENTRAL_MU) | ((to_lesser * np.conj(place)).real < 0)))
+
+
+def _is_plain(spots: SpotList, name: str, mu: float, place: complex) -> bool:
+    """Whether spots at a Stonyhurst ``place`` have a class, and are well clear of its limits."""
+    if spots.hale_class != name or not _holds_together(spots, name):
         return False
     mixed, irregular = spots.mixing_margins()
     if 1 / _PLAIN_MIXED < mixed < _PLAIN_MIXED or 1 / _PLAIN_IRREGULAR < irregular < _PLAIN_IRREGULAR:
         return False
     if "delta" in name:
-        return bool(np.any(_plain_delta_pairs(spots, mu) & (spots.polarity[:, None] != spots.polarity)))
+        return _has_plain_delta(spots, mu, place)
     # A bipolar group's two main spots must be opposite, or a faint pore could decide its class.
     return not name.startswith("beta") or bool(np.ptp(spots.polarity[spots.penumbra < 2]))
 
@@ -172,7 +196,7 @@ def draw_group(rng: np.random.Generator, name: str, lon: float, lat: float, cycl
         tilt = parameters["tilt_per_latitude"] * lat + _draw(rng, parameters["tilt_residual"])
         spots = replace(spots, place=spots.place * np.exp(1j * np.radians(tilt)))
         spots = _without_doubtful_spots(give_polarities(rng, spots, wanted), mu)
-        if _is_plain(spots, wanted, mu):
+        if _is_plain(spots, wanted, mu, complex(lon, lat)):
             return lay_out(rng, spots, lon, lat, leading_sign(rng, lat, cycle))
 
 

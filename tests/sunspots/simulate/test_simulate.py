@@ -3,6 +3,7 @@ import json
 import astropy.units as u
 import numpy as np
 import pytest
+from scipy.sparse.csgraph import minimum_spanning_tree
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.sunspots import debrecen, simulate_sunspots
@@ -14,7 +15,7 @@ from sunpy_features.sunspots.simulate.model import PARAMETERS_FILE, draw_group
 from sunpy_features.sunspots.simulate.polarity import give_polarities
 from sunpy_features.sunspots.simulate.real import list_spots, polarities_for_report
 from sunpy_features.sunspots.simulate.render import render
-from sunpy_features.sunspots.simulate.spot_list import SpotList
+from sunpy_features.sunspots.simulate.spot_list import SpotList, radius_of
 
 
 def in_a_row(spots, area=50.0):
@@ -99,6 +100,15 @@ def test_a_reported_alpha_may_hide_distant_followers_but_not_close_ones():
     far, close = (in_a_row([(0, 1, 0), (x, 1, 1)], area=[200, 2]) for x in (-8, -2))
     assert np.mean([polarities_for_report(rng, far, "alpha").hale_class == "beta" for _ in range(50)]) > 0.7
     assert all(polarities_for_report(rng, close, "alpha").hale_class == "alpha" for _ in range(50))
+
+
+@pytest.mark.parametrize(("name", "widest"), [("beta", 7), ("beta-gamma", 4)])
+def test_no_gap_in_a_plain_group_is_as_wide_as_those_between_groups(name, widest):
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        place, area, _ = draw_group(rng, name, 0, 15, 24).spots.whole_spots()
+        gaps = np.abs(place[:, None] - place) - radius_of(area)[:, None] - radius_of(area)
+        assert minimum_spanning_tree(gaps).max() < widest
 
 
 def test_forty_groups_fit():
