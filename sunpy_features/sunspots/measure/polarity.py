@@ -73,30 +73,39 @@ def find_poles(spots: Spots, grid: Grid, field_kind: str | None) -> Poles:
     field_kind : {"line-of-sight", "radial", None}
         A radial field has no false polarity. `None` means that it is unknown.
     """
-    inside = np.flatnonzero(spots.pole)
-    members = Footprints.from_pixels(inside, spots.pole[inside], (1, len(spots.pole)))
+    poles = _measure_poles(spots, spots.pole, np.sign(np.nan_to_num(spots.field)).astype(int))
+    if field_kind == "radial" or not poles.polarity.any():
+        return poles
+    members, at = poles.members, poles.members.pixels
+    core = spots.core[at[members.offsets[:-1]]]
+    false = _is_false(poles, members.mean(spots.intensity[at]), core, grid, field_kind is None)
+    # The parts of an umbra that now have one polarity are one pole again.
+    polarity = np.zeros(len(spots.pole), dtype=int)
+    polarity[at] = np.where(false, -poles.polarity, poles.polarity)[members.owner]
+    return _measure_poles(spots, (2 * spots.core + (polarity > 0)) * (spots.pole > 0), polarity)
+
+
+def _measure_poles(spots: Spots, labels: np.ndarray, polarity: np.ndarray) -> Poles:
+    """Measure the poles that ``labels`` mark. It and ``polarity`` have a value for each of the spots' pixels."""
+    inside = np.flatnonzero(labels)
+    members = Footprints.from_pixels(inside, labels[inside], (1, len(labels)))
     at = members.pixels
     first = at[members.offsets[:-1]]
     spot, area = spots.footprints.owner[first], spots.area[at] * USH_PER_KM2
     core_area = members.sum(area)
     spot_area = spots.footprints.sum(spots.area) * USH_PER_KM2
-    field = members.mean(spots.field[at])
     # A large neighbour's blur must not make a faint pore look dark.
     darkening = np.minimum(spots.darkening[at], _PEAK_DARKENING_KEPT * (1 - spots.intensity[at]))
-    poles = Poles(
+    return Poles(
         members=members,
         spot=spot,
         vectors=sphere.normalise(members.mean(spots.surface.vectors[at], area)),
-        polarity=np.sign(np.nan_to_num(field)).astype(int),
+        polarity=polarity[first],
         umbral_area=members.sum(area * (spots.intensity[at] < UMBRA)),
         area=spot_area[spot] * core_area / np.bincount(spot, core_area)[spot],
         darkening=members.reduce(np.maximum, darkening),
-        field=field,
+        field=members.mean(spots.field[at]),
     )
-    if field_kind == "radial" or not poles.polarity.any():
-        return poles
-    false = _is_false(poles, members.mean(spots.intensity[at]), spots.core[first], grid, field_kind is None)
-    return poles._replace(polarity=np.where(false, -poles.polarity, poles.polarity))
 
 
 def _is_false(poles: Poles, intensity: np.ndarray, core: np.ndarray, grid: Grid, may_be_radial: bool) -> np.ndarray:
@@ -110,6 +119,8 @@ def _is_false(poles: Poles, intensity: np.ndarray, core: np.ndarray, grid: Grid,
     reach = _REACH_RADII * radius_degrees(poles.area) + _RESOLUTION_DEGREES / mu
     # These have a row for each parent, and a column for each pole that may be its false part.
     near = poles.vectors @ poles.vectors.T > np.cos(np.radians(reach))[:, None]
+    # A pore beside a spot may be a shred of its penumbra. A detached umbra has a field of its own.
+    near &= (poles.spot[:, None] == poles.spot) | (poles.umbral_area == 0)
     one_umbra = core[:, None] == core
     share = poles.area / poles.area[:, None]
     suspect = near & (share < np.interp(mu, _NEIGHBOUR_MU, _NEIGHBOUR_SHARE))
@@ -129,4 +140,5 @@ def _is_false(poles: Poles, intensity: np.ndarray, core: np.ndarray, grid: Grid,
     explained = (expected > 0) & (gauss < expected + _SLACK_GAUSS)
     if may_be_radial:
         explained &= (gauss < _STRONG_GAUSS) | (one_umbra & (gauss < false_gauss(_STEEP_LEAN)))
+    explained &= ~np.isin(parent, child[explained])  # a false pole has no field of its sign to lend
     return np.isin(np.arange(len(core)), child[explained])
