@@ -25,6 +25,8 @@ def explain_group(group: Any, method: str) -> str:
     sentences = []
     if hasattr(group, "hale_class"):
         sentences.append(_mount_wilson(group, method))
+        if "field" in group.spots.colnames and np.any(group.spots["field"] * group.spots["polarity"] < 0):
+            sentences.append("A polarity that the slanting view reverses, on a spot's limb side, has been put right.")
     if hasattr(group, "mcintosh"):
         sentences.append(explain_mcintosh({name: getattr(group, name) for name in group._collection.columns}))
     if Flag.NEAR_LIMB in group.flags:
@@ -53,10 +55,12 @@ def _evidence(group: Any) -> str:
         return f"its one spot is {sign}" if count == 1 else f"all its {count} spots are {sign}"
     division = "one line divides them"
     if "gamma" in measured:
+        spots, field = (f"{area.value:.0f} μSH" for area in (group.misplaced_area, group.misplaced_field))
         division = (
-            f"no line divides them: the best leaves {group.misplaced_area:.0f} of spots "
-            f"and {group.misplaced_field:.0f} of strong field on the wrong side"
+            f"no line divides them: the best leaves {spots} of spots and {field} of strong field on the wrong side"
         )
+        if group.misplaced_area.value < 1:
+            division = f"no line divides them in the strong field: the best leaves {field} of that on the wrong side"
         if "beta" not in measured:
             division += ", too irregular to call bipolar"
     evidence = f"its {count} spots have both polarities, and {division}"

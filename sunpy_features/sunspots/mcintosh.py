@@ -32,7 +32,7 @@ _ZURICH = {
     "C": "bipolar, with penumbra at one end",
     "D": "bipolar, with penumbra at both ends, and up to 10° long",
     "E": "bipolar, with penumbra at both ends, and 10° to 15° long",
-    "F": "bipolar, with penumbra at both ends, and over 15° long",
+    "F": "bipolar, with penumbra at both ends, and more than 15° long",
     "H": "unipolar, with penumbra",
 }
 _PENUMBRA = {
@@ -40,8 +40,8 @@ _PENUMBRA = {
     "r": "its largest spot has a rudimentary penumbra",
     "s": "its largest spot is symmetric, and up to 2.5° across",
     "a": "its largest spot is asymmetric, and up to 2.5° across",
-    "h": "its largest spot is symmetric, and over 2.5° across",
-    "k": "its largest spot is asymmetric, and over 2.5° across",
+    "h": "its largest spot is symmetric, and more than 2.5° across",
+    "k": "its largest spot is asymmetric, and more than 2.5° across",
 }
 _COMPACTNESS = {
     "x": "it has no interior",
@@ -114,7 +114,7 @@ def mcintosh_columns(probabilities: np.ndarray, hale_class: np.ndarray | None = 
 
 def explain_mcintosh(row: Mapping[str, Any]) -> str:
     """
-    Say in a sentence what a group's McIntosh class rests on, and how sure each letter is.
+    Say what a group's McIntosh class rests on, and how sure each letter is.
 
     Parameters
     ----------
@@ -127,7 +127,15 @@ def explain_mcintosh(row: Mapping[str, Any]) -> str:
         for part, letter, column in zip(_PARTS, name, MCINTOSH_PROBABILITY_COLUMNS, strict=True)
     )
     spots = "one spot" if count == 1 else f"{count} spots"
-    return (
-        f"{name}: with {spots} of {row['area']:.0f} over {row['length'].to_value('deg'):.1f}°, "
+    length = round(float(row["length"].to_value("deg")), 1)
+    text = (
+        f"{name}: with {spots} of {row['area'].value:.0f} μSH and a length of {length}°, "
         f"observers would most likely call it {zurich}; {penumbra}; and {compactness}."
+    )
+    least, greatest = LENGTH_LIMITS.get(name[0], (0, np.inf))
+    if least <= length <= greatest:
+        return text
+    return (
+        f"{text} That length is outside the limits of {name[0]}: the letter follows NOAA's reports of such layouts, "
+        f"whose lengths are rough, and often {'take in' if length < least else 'leave out'} the outermost pores."
     )

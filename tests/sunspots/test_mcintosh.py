@@ -1,8 +1,9 @@
+import astropy.units as u
 import numpy as np
 import pytest
 
-from sunpy_features import classify_sunspot_groups, detect_sunspot_groups
-from sunpy_features.sunspots.mcintosh import MCINTOSH_CLASSES, mcintosh_columns
+from sunpy_features import classify_sunspot_groups, detect_sunspot_groups, uSH
+from sunpy_features.sunspots.mcintosh import MCINTOSH_CLASSES, explain_mcintosh, mcintosh_columns
 
 
 def row(**probabilities):
@@ -47,3 +48,11 @@ def test_one_long_penumbra_is_as_long_as_it_reaches(draw_spots):
     chain = [(lon, -12 + lon % 2, 2.6, np.sign(lon)) for lon in (-7, -3, 1, 4, 7)]
     (group,) = detect_sunspot_groups(draw_spots(*chain)[0])
     assert group.mcintosh[:2] == "Fk"
+
+
+@pytest.mark.parametrize(("length", "words"), [(14.3, "take in"), (15, None), (18, None)])
+def test_a_letter_that_contradicts_the_length_is_explained(length, words):
+    columns = {name: values[0] for name, values in mcintosh_columns(row(Fkc=1)).items()}
+    text = explain_mcintosh(columns | {"length": length * u.deg, "area": 900 * uSH, "spot_count": 20})
+    assert "900 μSH" in text
+    assert words in text if words else "outside the limits" not in text

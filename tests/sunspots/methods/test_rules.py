@@ -21,7 +21,12 @@ def rules(maps):
     [
         (BIPOLE[:1], "alpha", "its one spot is positive"),
         (BIPOLE, "beta", "one line divides them"),
-        (BIPOLE + MIXED, "beta-gamma", "no line divides them"),
+        (BIPOLE + MIXED, "beta-gamma", "no line divides them in the strong field"),
+        (
+            (*BIPOLE, (6.3, 13.5, 0.4, -1), (1.7, 14.6, 0.4, -1)),
+            "beta-gamma",
+            "no line divides them: the best leaves 23 μSH of spots",
+        ),
         (((0, 15, 1.4, 1), (1.6, 15, 1.2, -1)), "beta-delta", "in one penumbra"),
         (BIPOLE + MIXED + DELTA, "beta-gamma-delta", "in one penumbra"),
         (CHEQUERS, "gamma", "too irregular"),
@@ -77,8 +82,14 @@ def test_false_polarity_on_the_limb_side(draw_spots, clip, radius):
     groups = rules(draw_spots(*[(*place, radius, 1) for place in places], clip=clip))
     assert groups.hale_class.tolist() == ["alpha"] * 8
     assert groups.leading_polarity.tolist() == [1] * 8
+    assert groups.spot_count.tolist() == [1] * 8  # an umbra's two halves are one spot
     assert not groups.pil_length.value.any()
     assert np.all((groups.flags & Flag.SATURATED_FIELD > 0) == (clip == 271))
+
+
+def test_a_detached_umbra_on_the_limb_side_keeps_its_sign(draw_spots):
+    (group,) = rules(draw_spots((40, 0, 4, -1), (45, 0, 0.7, 1), clip=271))
+    assert group.spots["polarity"].tolist() == [-1, 1]
 
 
 def test_neighbouring_bipoles_are_two_groups(draw_spots):
