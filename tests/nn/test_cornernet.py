@@ -5,7 +5,7 @@ import torch
 
 from sunpy_features.nn import CORNERNET_PRESETS, CornerNetConfig, CornerNetSaccade
 from sunpy_features.nn.cornernet.boxes import decode, overlap, suppress
-from sunpy_features.nn.cornernet.loss import Targets, corner_focal_loss, detection_loss, pull_push
+from sunpy_features.nn.cornernet.loss import UNNAMED, Targets, corner_focal_loss, detection_loss, pull_push
 from sunpy_features.nn.cornernet.model import Corners, Prediction, corner_pool
 from sunpy_features.nn.training import Schedule, fit
 
@@ -76,3 +76,18 @@ def test_the_losses_teach_a_network_its_boxes_and_classes():
     assert (overlap(found, boxes) > 0.8).all()
     assert (objectness > 0).all()
     assert classes.argmax(-1).tolist() == [[0], [1]]
+
+
+def test_unnamed_objects_teach_no_class():
+    torch.manual_seed(0)
+    sizes = {"stem": 16, "stem_kernel": 3, "widths": (16,) * 4, "pooled": 8, "stacks": 1, "supervised": 1}
+    network = CornerNetSaccade(CornerNetConfig(inputs=1, classes=2, crop=64, **sizes))
+    boxes, images = torch.tensor([[[6.0, 10, 30, 22]]] * 2), torch.randn(2, 1, 64, 64)
+    taught = {}
+    for name in (0, UNNAMED):
+        network.zero_grad()
+        targets = Targets(boxes, torch.full((2, 1), name), torch.ones(2, 1, dtype=torch.bool))
+        detection_loss(network, images, targets).backward()
+        taught[name] = network.verdict[-1].bias.grad.abs() > 0
+    assert taught[0].all()
+    assert taught[UNNAMED].tolist() == [True, False, False]  # objectness alone

@@ -14,16 +14,19 @@ from torch.nn import functional as F
 from sunpy_features.nn.cornernet.boxes import SIZE_LIMITS, box_area, decode, gather, overlap
 from sunpy_features.nn.cornernet.model import STRIDE, CornerNetSaccade, Prediction
 
+#: The class of an object that teaches only where objects are.
+UNNAMED = -1
 _PULL_WEIGHT = _PUSH_WEIGHT = 0.1  # as published
 # The rest are choices, made on simulated discs.
 _OBJECTNESS_WEIGHT, _CLASS_WEIGHT = 2.0, 3.0
 # The width of a target's bump in cells: for attention, and for a corner, where it grows with the box's shorter side.
 _ATTENTION_WIDTH, _CORNER_WIDTH, _CORNER_GROWTH = 0.8, 0.4, 0.1
 _OFFSET_KNEE = 0.3  # cells, where the offset's loss turns from square to linear
+_NEVER = -20.0  # log odds that cost nothing where there is no corner
 _FORGIVEN = 0.99  # a target that is just under 1 is neither wanted nor penalised
 # A box that touches no object costs this much of a missed one. It sets the balance of recall and precision at a score
 # of 0.5, and was chosen on the odd-numbered regions of October 2014.
-_FALSE_ALARM_COST = 0.25
+_FALSE_ALARM_COST = 0.4
 _JITTER = 0.05  # of a true box's edges, in sides
 _OWN_CORNERS, _OWN_BOXES = 6, 8
 _RANDOM_BOXES, _RANDOM_SIDE, _RANDOM_RANGE = 2, 8, 16  # their number, and their least side and its range in pixels
@@ -35,8 +38,8 @@ class Targets(NamedTuple):
     """
     The objects in a batch, padded with empty boxes to one number an image.
 
-    ``boxes`` are clipped to the image, ``classes`` are indices, and ``whole`` is False where an object is cut.
-    ``decoys`` are boxes around things that look like objects and are not.
+    ``boxes`` are clipped to the image, and ``whole`` is False where an object is cut. ``classes`` are indices, or
+    `UNNAMED` for all of an image's objects. ``decoys`` are boxes around things that look like objects and are not.
     """
 
     boxes: torch.Tensor
@@ -98,18 +101,21 @@ def _map_losses(prediction: Prediction, targets: Targets) -> torch.Tensor:
         share = (real & (scale[:, :count] == level)).sum().clamp(min=1) / real.sum().clamp(min=1)
         loss = loss + share * corner_focal_loss(logits, bumps.amax(1, keepdim=True))
     sigma = _CORNER_WIDTH + _CORNER_GROWTH * sides.amin(-1) / STRIDE
+    unnamed = (targets.classes == UNNAMED).any(1)[:, None, None, None]
     tags = []
     for maps, points in zip(prediction[1:3], (boxes / STRIDE).chunk(2, dim=-1), strict=True):
         cells = _cells(points, maps.heat)
         bumps = _bumps(cells, sigma, height, maps.heat)
         forgiven = F.pad(bumps[:, count:], (0, 0, 0, 0, 0, 1)).amax(1, keepdim=True)
         bumps, cells, points = bumps[:, :count], cells[:, :count], points[:, :count]
-        channel = targets.classes[..., None, None].expand_as(bumps)
+        channel = targets.classes.clamp(min=0)[..., None, None].expand_as(bumps)
         heat = forgiven.expand(maps.heat.shape).scatter_reduce(1, channel, bumps, "amax")
         index = (cells[..., 1] * maps.heat.shape[3] + cells[..., 0]).long()
         offset = F.smooth_l1_loss(gather(maps.offset, index), points - cells, reduction="none", beta=_OFFSET_KNEE)
         offset_loss = (offset.sum(-1) * real).sum() / real.sum().clamp(min=1)
-        loss = loss + (corner_focal_loss(maps.heat, heat) + offset_loss) / 2
+        # Where the classes are not given, a corner may be marked in any: the strongest stands in the first channel.
+        strongest = F.pad(maps.heat.amax(1, keepdim=True), (0, 0, 0, 0, 0, maps.heat.shape[1] - 1), value=_NEVER)
+        loss = loss + (corner_focal_loss(torch.where(unnamed, strongest, maps.heat), heat) + offset_loss) / 2
         tags.append(gather(maps.embedding, index)[..., 0])
     pull, push = pull_push(tags[0], tags[1], real)
     return loss + _PULL_WEIGHT * pull + _PUSH_WEIGHT * push
@@ -139,8 +145,9 @@ def _box_losses(network: CornerNetSaccade, prediction: Prediction, targets: Targ
     objectness, logits = network.judge(prediction.features, boxes)
     wanted = ((fit - _POOR_FIT) / (_GOOD_FIT - _POOR_FIT)).clamp(0, 1)
     quality = F.binary_cross_entropy_with_logits(objectness, wanted, reduction="none")
-    named = real & (fit > _NAMED_FIT) & targets.whole.gather(1, nearest)
-    naming = F.cross_entropy(logits.transpose(1, 2), targets.classes.gather(1, nearest), reduction="none")
+    classes = targets.classes.gather(1, nearest)
+    named = real & (fit > _NAMED_FIT) & targets.whole.gather(1, nearest) & (classes != UNNAMED)
+    naming = F.cross_entropy(logits.transpose(1, 2), classes, ignore_index=UNNAMED, reduction="none")
     objectness_loss = (quality * real * torch.where(fit > 0, 1, _FALSE_ALARM_COST)).sum() / real.sum()
     return _OBJECTNESS_WEIGHT * objectness_loss + _CLASS_WEIGHT * (naming * named).sum() / named.sum().clamp(min=1)
 

@@ -8,12 +8,15 @@ import numpy as np
 from astropy.table import QTable
 from astropy.time import Time
 
+from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.linking import assign
+from sunpy_features.inputs.files import find_images
 from sunpy_features.sunspots.debrecen import Group
 from sunpy_features.sunspots.measure.groups import Groups
 from sunpy_features.sunspots.noaa.matching import regions_at
 from sunpy_features.sunspots.noaa.numbering import MAX_SEPARATION
+from sunpy_features.sunspots.prepare.plan import plan_pairs
 
 __all__ = [
     "DEGREES_A_DAY",
@@ -23,6 +26,7 @@ __all__ = [
     "PAIRS_YEAR",
     "Labels",
     "continuum_files",
+    "find_pairs",
     "is_held_out",
     "label_groups",
     "nearest_group",
@@ -63,13 +67,27 @@ def pair_files(data: Path) -> list[tuple[Path, Path]]:
     data : `pathlib.Path`
         The data folder.
     """
-    continua = sorted((data / "sunspots" / "hmi_pairs").glob("*.continuum.fits"))
-    return [(path, path.with_name(path.name.replace("continuum", "magnetogram"))) for path in continua]
+    return find_pairs(data / "sunspots" / "hmi_pairs")
+
+
+def find_pairs(folder: Path) -> list[tuple[Path, Path]]:
+    """
+    Pair a folder's continua and magnetograms by their headers. A file without a partner is an error.
+
+    Parameters
+    ----------
+    folder : `pathlib.Path`
+    """
+    plan = plan_pairs(find_images([folder]))
+    if plan.failed:
+        path, reason = next(iter(plan.failed.items()))
+        raise InputError(f"{len(plan.failed)} files make no pair. Complete or remove them. {path}: {reason}")
+    return plan.jobs
 
 
 def continuum_files(data: Path, years: tuple[int, ...]) -> list[Path]:
     """
-    The days with only a continuum, in order of time.
+    The days with only a continuum, by the dates in their names, which are as JSOC gives them.
 
     Parameters
     ----------
@@ -78,7 +96,7 @@ def continuum_files(data: Path, years: tuple[int, ...]) -> list[Path]:
     years : `tuple` of `int`
     """
     folder = data / "sunspots" / "hmi_continuum_only"
-    return sorted(path for year in years for path in folder.glob(f"hmi.{year}*.continuum.fits"))
+    return sorted(path for year in years for path in folder.glob(f"*.{year}[01][0-9][0-3][0-9]_*.fits"))
 
 
 def is_held_out(numbers: np.ndarray) -> np.ndarray:

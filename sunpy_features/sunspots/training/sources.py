@@ -10,14 +10,15 @@ from astropy.table import QTable
 from tqdm.auto import tqdm
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.inputs.files import find_images, load_image
+from sunpy_features.inputs.files import load_image
 from sunpy_features.inputs.frame import as_frame
+from sunpy_features.nn.cornernet.loss import UNNAMED
+from sunpy_features.sunspots.fitting.observed import DEVELOPMENT_YEARS, continuum_files, find_pairs, pair_files
 from sunpy_features.sunspots.methods.chart import SHAPE, Chart
 from sunpy_features.sunspots.noaa.files import Paths
 from sunpy_features.sunspots.noaa.summaries import read_srs
 from sunpy_features.sunspots.prepare.flatten import flatten
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_pair
-from sunpy_features.sunspots.prepare.plan import plan_pairs
 from sunpy_features.sunspots.training.complexes import read_complexes
 from sunpy_features.sunspots.training.cutouts import Cutout, cut_groups
 from sunpy_features.sunspots.training.scenes import QUANTUM, Scene, label_by_labelme, label_by_noaa
@@ -26,7 +27,6 @@ from sunpy_features.sunspots.training.synthetic import Material, synthesize
 _REAL_SHARE = 0.08  # there are so few real regions that a larger share would only be learnt by heart
 _SYNTHETIC_SHARE = 0.25  # beside a user's pairs, to keep the classes that they lack
 _MOST_BACKGROUNDS = 200
-_DEVELOPMENT_YEARS = ("2016", "2017", "2020", "2023")  # the other continuum-only days are kept for scoring
 
 
 class Source(NamedTuple):
@@ -46,14 +46,6 @@ def _keep_on_disk(scenes: Iterable[Scene], total: int, name: str, progress: bool
         file.flush()
         images = np.memmap(file, np.int8, "c", shape=(len(labels), 2, *SHAPE))
     return [Scene(np.asarray(image), *rest) for image, rest in zip(images, labels, strict=True)]
-
-
-def _find_pairs(folder: Path) -> list[tuple[Path, ...]]:
-    plan = plan_pairs(find_images([folder]))
-    if plan.failed:
-        path, reason = next(iter(plan.failed.items()))
-        raise InputError(f"{len(plan.failed)} files make no pair. Complete or remove them. {path}: {reason}")
-    return plan.jobs
 
 
 def _label(files: tuple[Path, ...], summaries: QTable | None, hidden: QTable | None = None) -> Scene:
@@ -99,11 +91,12 @@ def shipped_sources(data: Path, discs: int, seed: int, progress: bool) -> list[S
     needed = [data / name for name in names]
     if missing := [str(path) for path in needed if not path.exists()]:
         raise InputError(f"The observations lack {', '.join(missing)}. To train on your own pairs, pass `folder`.")
-    pairs, summaries = _find_pairs(needed[0]), read_srs(needed[2])
+    pairs, summaries = pair_files(data), read_srs(needed[2])
     hidden = summaries[summaries["number"] % 2 == 0]
     real = _keep_on_disk((_label(files, summaries, hidden) for files in pairs), len(pairs), "Reading", progress)
-    days = sorted(path for year in _DEVELOPMENT_YEARS for path in needed[1].glob(f"hmi.{year}*.fits"))
-    material = Material(read_complexes(data), list(_continuum_cutouts(days)))
+    # The classes of ten regions would be learnt by heart, and ``combined`` is fitted on the network's answers for them.
+    real = [scene._replace(classes=np.full_like(scene.classes, UNNAMED)) for scene in real]
+    material = Material(read_complexes(data), list(_continuum_cutouts(continuum_files(data, DEVELOPMENT_YEARS))))
     return [Source(_REAL_SHARE, real), Source(1 - _REAL_SHARE, _synthetic(real, material, discs, seed, progress))]
 
 
@@ -118,7 +111,7 @@ def own_sources(folder: Path, summaries: "Paths | None", discs: int, seed: int, 
     folder, summaries, seed, progress
         As in `~sunpy_features.sunspots.train_sunspot_network`.
     """
-    pairs = _find_pairs(folder)
+    pairs = find_pairs(folder)
     if summaries is None and (bare := [files[0] for files in pairs if not files[0].with_suffix(".json").exists()]):
         raise InputError(
             f"{len(bare)} of {len(pairs)} pairs have no labels: {bare[0].with_suffix('.json')} is missing, for one. "

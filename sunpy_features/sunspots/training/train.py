@@ -27,9 +27,9 @@ _SCHEDULES = {
     "paper": Schedule(steps=335_000, learning_rate=2.5e-5, weight_decay=0, report_every=5000),
 }
 _FINE_TUNING = Schedule(steps=1000, learning_rate=5e-4, report_every=100)
-_RETRAINING = Schedule(steps=4000, learning_rate=2e-3, weight_decay=0.05, report_every=500)
+_RETRAINING = Schedule(steps=8000, learning_rate=2e-3, weight_decay=0.05, report_every=500)
 _BATCH = {"compact": 24, "paper": 8}
-_STEPS_PER_DISC, _MOST_DISCS = 16, 4000
+_STEPS_PER_DISC, _MOST_DISCS = 32, 4000  # a disc costs as much as eight steps
 
 
 def train_sunspot_network(
@@ -67,8 +67,8 @@ def train_sunspot_network(
     preset : {"compact", "paper"}, optional
         The network to train when there are no weights to start from. ``"paper"`` needs a GPU.
     steps : int, optional
-        The number of batches: by default 1,000 to fine-tune on ``folder``, 4,000 to retrain ``weights`` on ``data``,
-        12,000 from scratch and 335,000 for ``"paper"``.
+        The number of batches: by default 1,000 to fine-tune on ``folder``, 8,000 to retrain ``weights`` on
+        ``data``, 12,000 from scratch and 335,000 for ``"paper"``.
     seed : int, optional
         Fixes the simulated discs, the initial weights and every batch.
     device : str, optional

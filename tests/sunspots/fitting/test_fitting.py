@@ -1,4 +1,5 @@
 import datetime
+import shutil
 
 import numpy as np
 import pytest
@@ -77,3 +78,16 @@ def test_held_out_regions_and_days_are_not_fitted_on(shared_data):
     years = observed.DEVELOPMENT_YEARS, observed.HELD_OUT_YEARS
     development, held_out = (set(observed.continuum_files(shared_data, each)) for each in years)
     assert len(development - held_out) == len(held_out) == 29
+
+
+def test_files_may_have_jsocs_names(shared_data, tmp_path):
+    pairs, days = (tmp_path / "sunspots" / name for name in ("hmi_pairs", "hmi_continuum_only"))
+    light = pairs / "hmi.ic_720s.20141001_000000_TAI.3.continuum.fits"
+    field = pairs / "hmi.m_720s.20141001_000000_TAI.3.magnetogram.fits"
+    day = days / "hmi.ic_720s.20160204_201700_TAI.3.continuum.fits"
+    for path, kind in ((light, "continuum"), (field, "magnetogram"), (day, "continuum")):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(shared_data / f"sunspots/hmi_pairs/hmi.20141001_000000.{kind}.fits", path)
+    assert observed.pair_files(tmp_path) == [(light, field)]
+    assert observed.continuum_files(tmp_path, (2016,)) == [day]
+    assert observed.continuum_files(tmp_path, (2017,)) == []
