@@ -87,7 +87,8 @@ def misplaced_area(vectors: np.ndarray, signed_area: np.ndarray) -> float:
     signed_area : `numpy.ndarray`
         Their areas, negative where their polarity is.
     """
-    return abs(round(float(_try_lines(vectors, signed_area)[2].min()), _DIGITS))
+    behind = _sweep(vectors, signed_area)[2]
+    return abs(round(float(_misplaced(signed_area, np.array([behind.min(), behind.max()])).min()), _DIGITS))
 
 
 def dividing_line(vectors: np.ndarray, signed_area: np.ndarray) -> np.ndarray:
@@ -104,9 +105,10 @@ def dividing_line(vectors: np.ndarray, signed_area: np.ndarray) -> np.ndarray:
     `numpy.ndarray`
         The circle's pole, as a unit vector on the positive side.
     """
-    directions, places, misplaced = _try_lines(vectors, signed_area)
+    directions, places, behind = _sweep(vectors, signed_area)
+    misplaced = _misplaced(signed_area, behind)
     # A line that leaves every spot on one side passes a little outside them, and is the last choice.
-    edges = np.pad(places, ((0, 0), (1, 1)), mode="edge")
+    edges = np.pad(np.sort(places, axis=1), ((0, 0), (1, 1)), mode="edge")
     clearance = np.where(misplaced.round(_DIGITS) == misplaced.min().round(_DIGITS), np.diff(edges), -1)
     flipped, direction, step = np.unravel_index(np.argmax(clearance), misplaced.shape)
     edges[:, [0, -1]] += [-_OUTSIDE, _OUTSIDE]
@@ -115,20 +117,25 @@ def dividing_line(vectors: np.ndarray, signed_area: np.ndarray) -> np.ndarray:
     return -pole if flipped else pole
 
 
-def _try_lines(vectors: np.ndarray, signed_area: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _sweep(vectors: np.ndarray, signed_area: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """
     Sweep a great circle over the points in each direction.
 
-    Returns the directions; the points' places along each, sorted; and the area that is misplaced with the line after
-    0, 1, ... points, first with the positive side ahead and then with it behind.
+    Returns the directions; the points' places along each; and the signed area that lies behind the line after it has
+    passed 0, 1, ... points.
     """
     center = sphere.normalise(vectors.sum(axis=0))
     directions = _DIRECTIONS @ np.stack(sphere.tangent_axes(center))
     places = directions @ vectors.T / (vectors @ center)  # gnomonic, in which great circles are straight
-    order = np.argsort(places, axis=1)
-    behind = np.pad(np.cumsum(signed_area[order], axis=1), ((0, 0), (1, 0)))
+    behind = np.zeros((len(directions), len(vectors) + 1))
+    np.cumsum(signed_area[np.argsort(places, axis=1)], axis=1, out=behind[:, 1:])
+    return directions, places, behind
+
+
+def _misplaced(signed_area: np.ndarray, behind: np.ndarray) -> np.ndarray:
+    """The area on the wrong side of lines, first with the positive side ahead and then with it behind."""
     positive, negative = signed_area[signed_area > 0].sum(), -signed_area[signed_area < 0].sum()
-    return directions, np.take_along_axis(places, order, axis=1), np.array([negative + behind, positive - behind])
+    return np.array([negative + behind, positive - behind])
 
 
 def mixing_margins(misplaced: float, area: float) -> tuple[float, float]:

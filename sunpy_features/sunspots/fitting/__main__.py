@@ -53,7 +53,7 @@ def _score(data: Path) -> dict[str, Model]:
 def _classes(data: Path) -> dict[str, Model]:
     years = [observed.PAIRS_YEAR]
     real = observed_examples(_pairs(data), read_region_list(data, years), read_observer_reports(data, years))
-    return fit_classes([*real, *simulated_examples(_SIMULATED_DISCS, _SEED)], _SEED)
+    return fit_classes([*real, *simulated_examples(_SIMULATED_DISCS, _SEED)])
 
 
 #: Each step uses the models of those before it.

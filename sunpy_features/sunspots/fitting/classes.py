@@ -8,12 +8,14 @@ from astropy.table import QTable
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.sunspots.fitting.observed import label_groups
-from sunpy_features.sunspots.fitting.optimise import Cases, fit_model, join_cases
+from sunpy_features.sunspots.fitting.optimise import Cases, fit_model
 from sunpy_features.sunspots.fitting.reports import Report, reports_near
 from sunpy_features.sunspots.measure.groups import Groups
-from sunpy_features.sunspots.methods.class_odds import measured_features, network_log_odds
-from sunpy_features.sunspots.methods.combined import show_network
+from sunpy_features.sunspots.methods.class_odds import LAYOUT_WEIGHT, measured_features, network_log_odds
+from sunpy_features.sunspots.methods.combined import group_extents
 from sunpy_features.sunspots.methods.priors import group_layouts
+from sunpy_features.sunspots.methods.rules import find_groups
+from sunpy_features.sunspots.methods.saccade import Saccade
 from sunpy_features.sunspots.models import Features, Model
 from sunpy_features.sunspots.mount_wilson import LEVELS, HaleClass, level_probabilities
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_pair
@@ -24,14 +26,11 @@ __all__ = ["NEAR_HOURS", "Example", "fit_classes", "observed_examples", "simulat
 #: An observer's report is set beside an image that is at most this many hours from it.
 NEAR_HOURS = 3
 _PENALTY = 1
-# These weights, and the trust below, were chosen on the development regions.
+# These weights were chosen by leaving out each development region in turn.
 # What each class that was given counts for. Four views share NOAA's summary, and one observer's report is one of
-# about three behind it. The simulated groups together count about half as much as the real ones.
-_SUMMARY_WEIGHT, _OBSERVER_WEIGHT, _SIMULATED_WEIGHT = 0.5, 0.15, 0.06
+# about three behind it. The simulated groups together count about a third as much as the real ones.
+_SUMMARY_WEIGHT, _OBSERVER_WEIGHT, _SIMULATED_WEIGHT = 0.5, 0.15, 0.03
 _DOUBT = 0.05  # observers would give even a plain group another class about this often
-# The network was trained on these same regions and on this simulator, so its skill on them is flattering. Its answers
-# count for this share of the fit, and for the rest they are shuffled within so many sets of like groups.
-_TRUST, _ALIKE_SETS = 0.8, 10
 # NOAA's frequencies, with more of the rare classes.
 _SIMULATED_SHARES = {
     "alpha": 0.25,
@@ -101,7 +100,8 @@ def simulated_examples(discs: int, seed: int) -> Iterator[Example]:
 
 
 def _measure(pair: Pair) -> tuple[Groups, dict[str, Features], np.ndarray]:
-    groups, network, _ = show_network(pair, weights=None, device="cpu")
+    groups = find_groups(pair)
+    network = Saccade(pair, device="cpu").score_extents(group_extents(groups)).probabilities
     layouts = group_layouts(groups)
     return groups, measured_features(groups, layouts), network_log_odds(network, layouts)
 
@@ -110,7 +110,7 @@ def _row(features: dict[str, Features], index: int) -> dict[str, dict[str, float
     return {level: {name: values[index] for name, values in each.items()} for level, each in features.items()}
 
 
-def fit_classes(examples: Sequence[Example], seed: int) -> dict[str, Model]:
+def fit_classes(examples: Sequence[Example]) -> dict[str, Model]:
     """
     Fit the two models of each level: that of the measurements, and that which adds the network.
 
@@ -118,14 +118,12 @@ def fit_classes(examples: Sequence[Example], seed: int) -> dict[str, Model]:
     ----------
     examples : sequence of `Example`
         Real and simulated.
-    seed : `int`
 
     Returns
     -------
     `dict`
         The models, by the names of their files.
     """
-    rng = np.random.default_rng(seed)
     rows = [(example, name, weight) for example in examples for name, weight in _weighted_classes(example)]
     is_real = np.array([example.is_real for example, _, _ in rows])
     weights = np.array([weight for _, _, weight in rows])
@@ -142,20 +140,16 @@ def fit_classes(examples: Sequence[Example], seed: int) -> dict[str, Model]:
         truth, weight = answers[asked[level], index], weights[asked[level]]
         names = chosen[0].features[level]
         features = {name: np.array([example.features[level][name] for example in chosen]) for name in names}
-        description = f"Whether a group is {level}, by its measurements. {source}"
-        model = models[f"measured_{level}"] = fit_model(description, Cases(features, truth, weight), penalty=_PENALTY)
+        usual = LAYOUT_WEIGHT * features.pop("layout_log_odds")
+        description = f"What a group's measurements add to its layout's log odds of being {level}. {source}"
+        model = fit_model(description, Cases(features, truth, weight, usual), penalty=_PENALTY)
+        models[f"measured_{level}"] = model
 
-        measured = model.log_odds(features)[:, 0]
+        measured = usual + model.log_odds(features)[:, 0]
         network = np.array([example.network[index] for example in chosen])
-        swapped = _swap_among_alike(rng, network, measured)
-        cases = join_cases(
-            [
-                Cases({"measured": measured, "network": network}, truth, weight * _TRUST),
-                Cases({"measured": measured, "network": swapped}, truth, weight * (1 - _TRUST)),
-            ]
-        )
-        description = f"Whether a group is {level}, by its measurements and the network. {source}"
-        models[f"combined_{level}"] = fit_model(description, cases, penalty=_PENALTY)
+        cases = Cases({"network_less_measured": network - measured}, truth, weight, measured)
+        description = f"What the network adds to the measured log odds that a group is {level}. {source}"
+        models[f"combined_{level}"] = fit_model(description, cases, penalty=_PENALTY, intercept=False)
     return models
 
 
@@ -164,11 +158,3 @@ def _weighted_classes(example: Example) -> list[tuple[str, float]]:
     if not example.is_real:
         return [(first, _SIMULATED_WEIGHT)]
     return [(first, _SUMMARY_WEIGHT), *((name, _OBSERVER_WEIGHT) for name in others)]
-
-
-def _swap_among_alike(rng: np.random.Generator, network: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Shuffle the network's answers among groups that measure alike, so that it adds nothing to the measurements."""
-    swapped = network.copy()
-    for alike in np.array_split(np.argsort(measured), _ALIKE_SETS):
-        swapped[alike] = rng.permutation(network[alike])
-    return swapped

@@ -7,7 +7,7 @@ import numpy as np
 from sunpy_features.sunspots.measure.delta import DELTA_UMBRA, DeltaPair, find_delta_pairs
 from sunpy_features.sunspots.measure.magnetic import Magnetism
 from sunpy_features.sunspots.measure.polarity import Poles
-from sunpy_features.sunspots.measure.spots import LEAST_DARKENING, LEAST_DARKENING_ALONE, Spots
+from sunpy_features.sunspots.measure.spots import LEAST_DARKENING, Spots
 from sunpy_features.sunspots.mount_wilson import HaleClass, class_of, misplaced_area, mixing_margins
 
 __all__ = ["Evidence", "Margins", "weigh_evidence"]
@@ -20,8 +20,6 @@ _MISPLACED_FIELD, _MISPLACED_FIELD_SHARE = 16.0, 0.025
 class Margins(NamedTuple):
     """How far a group is past each limit of the definition, as ratios that are 1 at the limit."""
 
-    #: Of the second polarity's darkest spot, over the faintest that shows in white light, where observers look.
-    second_polarity: float
     mixed_spots: float
     mixed_field: float
     irregular: float
@@ -33,6 +31,8 @@ class Evidence(NamedTuple):
 
     #: The area of the polarity that has less.
     minority_area: float
+    #: The darkening past the limit of detection, summed over the spots of the polarity that has less of it.
+    second_polarity: float
     #: The area of spots, and that of strong field, which the best dividing line leaves on the wrong side.
     misplaced_area: float
     misplaced_field: float
@@ -44,7 +44,7 @@ class Evidence(NamedTuple):
         """The class by the definition."""
         margins = self.margins
         return class_of(
-            bipolar=margins.second_polarity >= LEAST_DARKENING / LEAST_DARKENING_ALONE,  # any spot that is found
+            bipolar=self.second_polarity > 0,
             mixed=max(margins.mixed_spots, margins.mixed_field) >= 1,
             irregular=margins.irregular >= 1,
             delta=margins.delta >= 1,
@@ -69,11 +69,11 @@ def weigh_evidence(poles: Poles, spots: Spots, magnetism: Magnetism) -> Evidence
     mixed, irregular = mixing_margins(misplaced, float(poles.area.sum()))
     delta_pairs = find_delta_pairs(poles, spots)
     margins = Margins(
-        second_polarity=float(min(poles.darkening[sign].max(initial=0) for sign in signs)) / LEAST_DARKENING_ALONE,
         mixed_spots=mixed,
         mixed_field=magnetism.misplaced_area / max(_MISPLACED_FIELD, _MISPLACED_FIELD_SHARE * magnetism.strong_area),
         irregular=irregular,
         delta=max((min(pair.positive_area, pair.negative_area) for pair in delta_pairs), default=0) / DELTA_UMBRA,
     )
     minority_area = float(np.min([poles.area[sign].sum() for sign in signs]))
-    return Evidence(minority_area, misplaced, magnetism.misplaced_area, delta_pairs, margins)
+    second_polarity = float(min(np.maximum(poles.darkening[sign] - LEAST_DARKENING, 0).sum() for sign in signs))
+    return Evidence(minority_area, second_polarity, misplaced, magnetism.misplaced_area, delta_pairs, margins)

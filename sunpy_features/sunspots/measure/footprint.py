@@ -24,8 +24,8 @@ _SMOOTHING = 1.5  # degrees; fills the network cells within plage
 _LEAST_MEAN_GAUSS = 10  # smoothed; the quiet network has about 3
 _LEAST_MU = 0.3  # nearer the limb, dividing by mu would raise the noise to the level of plage
 # A small group reaches this many degrees. The reach grows as a power of the area, once that passes the second number.
-_REACH, _SMALL_AREA, _REACH_POWER = 8, 100, 0.15
-_SOFTENING = 2  # square degrees added to each squared distance, so that a pore has no pull at its own place alone
+_REACH, _SMALL_AREA, _REACH_POWER = 9, 100, 0.15
+_SOFTENING = 10  # square degrees added to each squared distance, so that no one pore decides the cells around it
 # A group fainter than this, which an observer would just report, loses its claim steeply as it fades.
 _CLEAR_DARKENING, _FADING_POWER = 0.11, 10
 
@@ -37,6 +37,8 @@ class MagneticFootprints(NamedTuple):
     owner: np.ndarray
     #: The Stonyhurst longitude of the chart's middle.
     longitude: float
+    #: The group that each of the field's magnetised pixels belongs to.
+    pixel_owner: np.ndarray
 
     def owner_at(self, vectors: np.ndarray) -> np.ndarray:
         """The group in whose footprint each of some unit ``vectors`` lies; -1 for none."""
@@ -67,7 +69,8 @@ def find_magnetic_footprints(field: FieldMap, magnetised: Magnetised, groups: li
         Each group's umbrae and pores.
     """
     longitude = float(sphere.to_lonlat(field.grid.observer_vector)[0])
-    active = _mean_unsigned_field(field, magnetised, longitude) > _LEAST_MEAN_GAUSS
+    pixel_cells = _cells_of(magnetised.vectors, longitude)
+    active = _mean_unsigned_field(field, magnetised, pixel_cells) > _LEAST_MEAN_GAUSS
     for poles in groups:  # even a lone pore in the quiet Sun has the cells around it
         rows, columns = np.divmod(_cells_of(poles.vectors, longitude), _CELLS)
         for row, column in zip(rows, columns, strict=True):
@@ -78,16 +81,16 @@ def find_magnetic_footprints(field: FieldMap, magnetised: Magnetised, groups: li
     claims = np.array([np.zeros(len(cells)), *(_claim(poles, cells) for poles in groups)])
     owner = np.full(active.shape, -1)
     owner[rows, columns] = claims.argmax(axis=0) - 1
-    return MagneticFootprints(owner, longitude)
+    return MagneticFootprints(owner, longitude, owner.ravel()[pixel_cells])
 
 
-def _mean_unsigned_field(field: FieldMap, magnetised: Magnetised, longitude: float) -> np.ndarray:
+def _mean_unsigned_field(field: FieldMap, magnetised: Magnetised, cells: np.ndarray) -> np.ndarray:
     """Clipped, so that a saturated magnetogram gives the same footprint."""
     gauss = np.abs(magnetised.gauss)
     if field.kind != "radial":
         gauss = gauss / np.maximum(magnetised.mu, _LEAST_MU)
     flux = np.minimum(gauss, FIELD_CLIP) * magnetised.area
-    total = np.bincount(_cells_of(magnetised.vectors, longitude), flux, _CELLS**2).reshape(_CELLS, _CELLS)
+    total = np.bincount(cells, flux, _CELLS**2).reshape(_CELLS, _CELLS)
     latitude = (np.arange(_CELLS) + 0.5) * _CELL - 90
     cell_area = (np.radians(_CELL) * field.grid.rsun.value) ** 2 * np.cos(np.radians(latitude))
     mean = (total / cell_area[:, None]).astype(np.float32)

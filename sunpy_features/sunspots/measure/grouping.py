@@ -5,17 +5,18 @@ import numpy as np
 from sunpy_features.core.geometry import sphere
 from sunpy_features.sunspots.measure.clusters import Candidates, SpotList, merge_clusters
 from sunpy_features.sunspots.measure.polarity import USH_PER_KM2, Poles
-from sunpy_features.sunspots.measure.spots import Spots
+from sunpy_features.sunspots.measure.spots import LEAST_DARKENING, Spots
 from sunpy_features.sunspots.models import load_model
 from sunpy_features.sunspots.prepare.pair import Pair
 
-__all__ = ["DOUBTFUL", "field_between", "group_spots", "layout_log_odds", "list_found_spots"]
+__all__ = ["DOUBTFUL", "field_between", "group_spots", "image_features", "layout_log_odds", "list_found_spots"]
 
 #: The field between two clusters is consulted if their layout's log odds are nearer 0 than this.
 DOUBTFUL = 4
 # Plage, as twice the field that the quiet network reaches in 2″ pixels. No magnetogram saturates so low.
 _PLAGE_GAUSS = 100
 _LEAST_MU = 0.3  # nearer the limb, dividing by mu would raise the noise to the level of plage
+_FAINT_CLUSTER = 0.05  # its spots' darkening past the limit of detection, summed; Debrecen lists most darker ones
 # The field is sampled at these shares of the way between two spots, and at these angles to either side.
 _ALONG, _ACROSS = np.linspace(0.15, 0.85, 12), np.radians(np.linspace(-1.5, 1.5, 13))
 
@@ -37,14 +38,12 @@ def group_spots(pair: Pair, spots: Spots, poles: Poles) -> np.ndarray:
     """
     if len(spots.footprints) == 0:
         return np.zeros(0, dtype=int)
-    vectors = sphere.normalise(spots.footprints.mean(spots.surface.vectors, spots.area))
 
     def log_odds(pairs: Candidates) -> np.ndarray:
         odds = layout_log_odds(pairs)
         doubtful = np.abs(odds) < DOUBTFUL
         if pair.field is not None and doubtful.any():
-            plage = field_between(pair, vectors[pairs.east_spot[doubtful]], vectors[pairs.west_spot[doubtful]])
-            odds[doubtful] += load_model("grouping_plage").log_odds(plage)[:, 0]
+            odds[doubtful] += load_model("grouping_plage").log_odds(image_features(pair, spots, pairs, doubtful))[:, 0]
         return odds
 
     return merge_clusters(list_found_spots(pair, spots, poles), log_odds)
@@ -75,6 +74,29 @@ def layout_log_odds(pairs: Candidates) -> np.ndarray:
     """
     name = "grouping_polarity" if "same_polarity" in pairs.features else "grouping_layout"
     return load_model(name).log_odds(pairs.features)[:, 0]
+
+
+def image_features(pair: Pair, spots: Spots, pairs: Candidates, chosen: np.ndarray) -> dict[str, np.ndarray]:
+    """
+    Measure what a list of spots can't tell: the plage between two clusters, and whether one is only specks in plage.
+
+    Observers don't list such specks, so the layout's odds take them for pores, and would join them from too far.
+
+    Parameters
+    ----------
+    pair, spots
+        As for `group_spots`.
+    pairs : `~sunpy_features.sunspots.measure.clusters.Candidates`
+    chosen : `numpy.ndarray`
+        Whether to measure each of them.
+    """
+    ends = np.array([pairs.east_spot[chosen], pairs.west_spot[chosen]])
+    vectors = sphere.normalise(spots.footprints.mean(spots.surface.vectors, spots.area))
+    excess = np.bincount(pairs.cluster, spots.footprints.reduce(np.maximum, spots.darkening) - LEAST_DARKENING)
+    # How much fainter the one is than the other, so that a group of faint pores alone still holds together.
+    faintness = np.ptp(np.exp(-excess[pairs.cluster[ends]] / _FAINT_CLUSTER), axis=0)
+    specks = {"faintness": faintness, "faintness_by_gap": faintness * pairs.features["gap"][chosen]}
+    return field_between(pair, *vectors[ends]) | specks
 
 
 def field_between(pair: Pair, start: np.ndarray, end: np.ndarray) -> dict[str, np.ndarray]:

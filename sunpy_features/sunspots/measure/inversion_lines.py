@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import contourpy
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.distance import cdist
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.sunspots.measure.field_map import FieldMap, Magnetised
@@ -27,6 +28,7 @@ _STRONG_DEGREES = 0.25  # a strong line has that much of each sign within this d
 _R_PIXEL = 0.12  # degrees: the 2″ pixels in which R is summed
 _R_WIDTH = 10 / 2.3548  # pixels: a Gaussian 15 Mm wide at half maximum
 _R_MARGIN = 1.5  # degrees: three of its standard deviations
+_R_KNOTS = 8  # pixels between exact positions, which keeps the others within 0.02 pixels
 
 # False lines, as on drawn spots whose field fans out. `slant` is the sine of the angle from disc centre.
 _LEAST_SLANT = 0.17  # nearer to disc centre, no field leans far enough to change sign
@@ -114,24 +116,47 @@ def schrijver_r(field: FieldMap, near: np.ndarray, is_own: Callable[[np.ndarray]
     lon, lat = sphere.to_lonlat(near)
     middle = sphere.to_lonlat(near.sum(axis=0))[0]
     west = sphere.wrap_degrees(lon - middle) * np.cos(np.radians(lat))
-    west, lat = np.meshgrid(*(np.arange(at.min() - _R_MARGIN, at.max() + _R_MARGIN, _R_PIXEL) for at in (west, lat)))
-    vectors = sphere.to_vectors(middle + west / np.cos(np.radians(lat)), lat)
-    gauss = ndimage.map_coordinates(field.gauss, field.to_pixels(vectors)[::-1], order=0, cval=np.nan)
-    gauss[np.isnan(gauss) | (vectors @ field.grid.observer_vector < 1)] = 0  # missing, or behind the limb
+    corner, step = np.array([west.min(), lat.min()]) - _R_MARGIN, _R_KNOTS * _R_PIXEL
+    rows, columns = (np.arange((np.ptp(at) + 2 * _R_MARGIN) / step + 1) * _R_KNOTS for at in (lat, west))
+
+    def vectors_at(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        west, lat = np.broadcast_arrays(corner[0] + _R_PIXEL * columns, corner[1] + _R_PIXEL * rows)
+        return sphere.to_vectors(middle + west / np.cos(np.radians(lat)), lat)
+
+    knots = vectors_at(rows[:, None], columns)
+    x, y, height = map(_between_knots, (*field.to_pixels(knots), knots @ field.grid.observer_vector))
+    gauss = ndimage.map_coordinates(field.gauss, [y, x], order=0, cval=np.nan)
+    gauss[np.isnan(gauss) | (height < 1)] = 0  # missing, or behind the limb
     lines = _between_strong_fields(gauss, 1)
-    lines[lines] = is_own(vectors[lines])
+    lines[lines] = is_own(vectors_at(*np.nonzero(lines)))
     total = np.sum(ndimage.gaussian_filter(lines.astype(np.float32), _R_WIDTH, mode="constant") * np.abs(gauss))
     return float(np.log10(max(total, 1)))
 
 
+def _between_knots(values: np.ndarray) -> np.ndarray:
+    """Interpolate from the knots of R's chart to all its pixels, down the columns and then along the rows."""
+    shares = np.arange(_R_KNOTS)[:, None] / _R_KNOTS
+    for _ in range(2):
+        values = (values[:-1, None] + shares * np.diff(values, axis=0)[:, None]).reshape(-1, values.shape[1]).T
+    return values
+
+
 def gaps_to_poles(points: np.ndarray, poles: Poles, swell: float = 1) -> np.ndarray:
     """Degrees from each of ``points`` to the edge of each pole's share of its spot, its radius times ``swell``."""
-    return np.degrees(np.arccos(np.minimum(points @ poles.vectors.T, 1))) - swell * radius_degrees(poles.area)
+    # Chords stand for the arcs, which matter only where they are short.
+    gaps = cdist(np.degrees(points), np.degrees(poles.vectors))
+    gaps -= swell * radius_degrees(poles.area)
+    return gaps
 
 
 def _between_strong_fields(gauss: np.ndarray, reach: int) -> np.ndarray:
-    positive, negative = (ndimage.maximum_filter(sign * gauss > _STRONG_GAUSS, 2 * reach + 1) for sign in (1, -1))
-    return positive & negative
+    """The pixels with both signs within ``reach``. Shifted masks are several times faster than scipy's filters."""
+    near = np.array([gauss > _STRONG_GAUSS, gauss < -_STRONG_GAUSS])
+    for view in (near, near.swapaxes(1, 2)):
+        for _ in range(reach):
+            view[:, 1:] |= view[:, :-1].copy(order="K")
+            view[:, :-1] |= view[:, 1:].copy(order="K")
+    return near[0] & near[1]
 
 
 def _is_false(points: np.ndarray, sight: np.ndarray, poles: Poles) -> np.ndarray:

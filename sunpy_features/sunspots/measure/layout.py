@@ -12,7 +12,7 @@ from scipy.special import expit
 from sunpy_features.core.geometry import sphere
 from sunpy_features.sunspots.mcintosh import LENGTH_LIMITS
 from sunpy_features.sunspots.measure.polarity import USH_PER_KM2, radius_degrees
-from sunpy_features.sunspots.measure.spots import UMBRA, Spots
+from sunpy_features.sunspots.measure.spots import UMBRA, Spots, visibility
 
 __all__ = ["SpotShapes", "measure_layouts", "measure_shapes", "rms_radius"]
 
@@ -55,7 +55,7 @@ def rms_radius(area: np.ndarray) -> np.ndarray:
 
 def measure_shapes(spots: Spots, group: np.ndarray) -> SpotShapes:
     """
-    Measure the spots of an image.
+    Measure the spots of an image. The faintest count for less than their areas.
 
     Parameters
     ----------
@@ -79,7 +79,7 @@ def measure_shapes(spots: Spots, group: np.ndarray) -> SpotShapes:
         lon=sphere.wrap_degrees(lon - first[group]),
         lat=lat,
         mu=footprints.mean(spots.surface.mu, area),
-        area=footprints.sum(area),
+        area=footprints.sum(area) * visibility(footprints.reduce(np.maximum, spots.darkening)),
         umbral_area=footprints.sum(umbra),
         umbral_spread=np.degrees(np.sqrt(np.maximum(variance, 0))),
         reach=np.maximum(reach, radius_degrees(footprints.sum(area))[:, None]),

@@ -19,6 +19,7 @@ _DENSE_GAUSS = 200  # below where quick-look magnetograms saturate
 _SPOT_RADII, _SPOT_MARGIN = 1.2, 0.1  # a spot's own field ends this many radii, and degrees more, from its centre
 _BLUR = 0.25  # degrees at disc centre; foreshortening spreads that field by this times 1 / mu - 1
 _CUT_DEGREES = 0.6  # of that field along the frame's edge: more than a knot of the network has
+_AXIS_GAUSS = 100  # weaker field gives no axis: near the limb, MDI's noise outweighs a small group's other polarity
 _LEAST_MINORITY = 0.05  # of the flux; with less, the other polarity is stray network, and gives no axis
 
 
@@ -62,13 +63,13 @@ def measure_magnetism(field: FieldMap, groups: list[Poles], spots: list[np.ndarr
     """
     magnetised = field.magnetised()
     footprints = find_magnetic_footprints(field, magnetised, groups)
-    owner, edges = footprints.owner_at(magnetised.vectors), footprints.outlines()
+    edges = footprints.outlines()
     measured = []
     for group, (poles, own_spots) in enumerate(zip(groups, spots, strict=True)):
-        own = magnetised.take(np.flatnonzero(owner == group))
+        own = magnetised.take(np.flatnonzero(footprints.pixel_owner == group))
         flux = own.gauss * own.area * _CM2_PER_KM2
         polarity = np.sign(own.gauss) if field.kind == "radial" else _true_polarity(own, poles)
-        tilt, leader = _axis(own.vectors, polarity * np.abs(flux), poles)
+        tilt, leader = _axis(own.vectors, polarity * np.abs(flux) * (np.abs(own.gauss) > _AXIS_GAUSS), poles)
         lines = find_inversion_lines(field, footprints, group, own, poles)
         dense = np.flatnonzero(np.abs(own.gauss) > _DENSE_GAUSS)
         dense = dense[within_outline(own.vectors[dense], own_spots)]

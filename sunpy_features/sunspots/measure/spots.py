@@ -17,13 +17,13 @@ from sunpy_features.sunspots.prepare.pair import Pair
 __all__ = [
     "FIELD_CLIP",
     "LEAST_DARKENING",
-    "LEAST_DARKENING_ALONE",
     "PENUMBRA",
     "UMBRA",
     "Spots",
     "find_spots",
     "search_factor",
     "smooth",
+    "visibility",
 ]
 
 #: Outer edges, as fractions of the quiet Sun's intensity. The first gives Debrecen's areas in the development regions.
@@ -34,8 +34,11 @@ FIELD_CLIP = 250
 SEARCH_PIXEL = 0.12
 #: The faintest spot that counts, at four times the granulation that is left at the search resolution; see `Spots`.
 LEAST_DARKENING = 0.042
-#: With no field to tell a pore from granulation, it must be darker. This leaves about one false pore in five discs.
-LEAST_DARKENING_ALONE = 0.056
+# With no field to tell a pore from granulation, it must be darker. This leaves about one false pore in five discs.
+_LEAST_DARKENING_ALONE = 0.056
+# A pore counts for nothing at the first of these darkenings and in full at the second; see `visibility`. Discounting
+# darker pores made the McIntosh classes of the development regions worse.
+_FADING_DARKENINGS = 0.04, 0.075
 _LEAST_SIGNIFICANCE_ALONE = 5  # standard deviations of the noise, in an image that is noisier than HMI's
 _SEARCH_BLUR = 0.1  # degrees; leaves about 1% of granulation
 _SEARCH_BLUR_REACH = 2.5  # standard deviations
@@ -43,6 +46,7 @@ _BLOCK_ROWS = 64  # so that a block stays in the processor's cache
 _EDGE_BLUR = 0.04  # degrees; keeps intergranular lanes out of the outlines
 _FIELD_BLUR = 0.06  # degrees; a little more, for the magnetogram's noise
 _PATCH_DARKENING = 0.6 * LEAST_DARKENING  # a spot's outline is sought as far out as this
+_PATCH_REACH = 16  # search pixels; no patch goes on so far beyond its dark part
 _PATCH_MARGIN = 3  # search pixels around a patch, which the blurs need
 _CORE_DEPTH = 0.35  # a spot with no umbra has the darkest part of its depth, this share of it, as its core
 _LEAST_GAUSS = 90  # in a spot's core: about ten times the noise of HMI and MDI
@@ -92,6 +96,18 @@ def search_factor(grid: Grid) -> int:
     return min(max(1, round(SEARCH_PIXEL / grid.degrees_per_pixel)), *grid.shape)
 
 
+def visibility(darkening: np.ndarray) -> np.ndarray:
+    """
+    How much a spot counts, from nearly 0 at the limit of detection to 1, so that nothing jumps when one crosses it.
+
+    Parameters
+    ----------
+    darkening : `numpy.ndarray`
+        Each spot's greatest; see `Spots`.
+    """
+    return np.interp(darkening, _FADING_DARKENINGS, (0, 1))
+
+
 def smooth(image: np.ndarray, sigma: float) -> np.ndarray:
     """
     Blur a small image, bridging its gaps. Wider holes stay NaN, and don't spread.
@@ -126,17 +142,23 @@ def find_spots(pair: Pair) -> Spots:
     )
     least_darkening = LEAST_DARKENING if pair.field is not None else _least_darkening_alone(darkening)
     seeds = np.divmod(np.flatnonzero(darkening > least_darkening), darkening.shape[1])
-    patches, count = ndimage.label(darkening > _PATCH_DARKENING, EIGHT_NEIGHBOURS)
-
     least_gauss, magnetic = _field_test(pair, factor, seeds)
-    chosen, first = np.unique(patches[seeds][magnetic], return_index=True)
+    rows, columns = seeds[0][magnetic], seeds[1][magnetic]
+    # Labelling is slow, and most of a disc's rows have no spot.
+    top, bottom = (max(0, rows.min() - _PATCH_REACH), rows.max() + _PATCH_REACH) if len(rows) else (0, 1)
+    patches = np.zeros(darkening.shape, dtype=np.int32)
+    count = ndimage.label(darkening[top:bottom] > _PATCH_DARKENING, EIGHT_NEIGHBOURS, patches[top:bottom])
+    chosen, first = np.unique(patches[rows, columns], return_index=True)
     if len(chosen) > _MOST_SPOTS:
         raise InputError(f"There are over {_MOST_SPOTS} dark patches, so the maps are noise. Check the files.")
 
-    boxes = ndimage.find_objects(patches, count)
+    boxes = ndimage.find_objects(patches[top:bottom], count)
     parts = []
     for label, gauss in zip(chosen, least_gauss[magnetic][first], strict=True):
-        box = tuple(slice(max(0, side.start - _PATCH_MARGIN), side.stop + _PATCH_MARGIN) for side in boxes[label - 1])
+        box = tuple(
+            slice(max(0, start + side.start - _PATCH_MARGIN), start + side.stop + _PATCH_MARGIN)
+            for start, side in zip((top, 0), boxes[label - 1], strict=True)
+        )
         parts.append(_outline(pair, factor, box, patches[box] == label, darkening[box], least_darkening, gauss))
     found = _join(parts)
     footprints = Footprints.from_pixels(found.flat_index, found.spot, pair.grid.shape)
@@ -165,7 +187,7 @@ def _least_darkening_alone(darkening: np.ndarray) -> float:
     sample = darkening[lattice(darkening.shape)]
     bright = sample[sample < 0]
     noise = -np.median(bright) / ndtri(0.75) if len(bright) else 0
-    return max(LEAST_DARKENING_ALONE, _LEAST_SIGNIFICANCE_ALONE * float(noise))
+    return max(_LEAST_DARKENING_ALONE, _LEAST_SIGNIFICANCE_ALONE * float(noise))
 
 
 def _field_test(pair: Pair, factor: int, seeds: tuple[np.ndarray, ...]) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,10 @@ from sunpy_features.sunspots.methods.priors import group_layouts, spot_groups
 from sunpy_features.sunspots.methods.report_odds import report_probabilities
 from sunpy_features.sunspots.methods.rules import find_groups
 from sunpy_features.sunspots.methods.verdict import Verdict
+from sunpy_features.sunspots.mount_wilson import HaleClass
 from sunpy_features.sunspots.prepare.pair import Pair
 
-__all__ = ["by_both", "show_network"]
+__all__ = ["by_both", "group_extents"]
 
 
 def by_both(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict:
@@ -26,39 +27,30 @@ def by_both(pair: Pair, weights: Any, device: Any, threshold: float) -> Verdict:
     weights, device
         As in `~sunpy_features.classify_sunspot_groups`.
     threshold : `float`
-        Not used; every method takes it.
-    """
-    groups, network, sha256 = show_network(pair, weights, device)
-    layouts = group_layouts(groups)
-    return Verdict(groups, report_probabilities(groups, layouts), combine_classes(groups, layouts, network), sha256)
-
-
-def show_network(pair: Pair, weights: Any, device: Any) -> tuple[Groups, np.ndarray, str]:
-    """
-    Find the groups, and let the network look straight at each, so that none is lost to downsizing.
-
-    Parameters
-    ----------
-    pair, weights, device
-        As for `by_both`.
-
-    Returns
-    -------
-    groups : `~sunpy_features.sunspots.measure.groups.Groups`
-    probabilities : `numpy.ndarray`
-        The network's, of each `~sunpy_features.HaleClass`: a row for each group.
-    sha256 : `str`
-        The hash of its weights.
+        The network isn't shown the groups that score less, as they won't be reported.
     """
     from sunpy_features.sunspots.methods.saccade import Saccade
 
     network = Saccade(pair, weights, device)
     groups = find_groups(pair)
-    return groups, network.score_extents(_extents(groups)).probabilities, network.sha256
+    layouts = group_layouts(groups)
+    scores = report_probabilities(groups, layouts)
+    reported = scores >= threshold
+    seen = np.full((len(scores), len(HaleClass)), 1 / len(HaleClass))
+    seen[reported] = network.score_extents(group_extents(groups)[reported]).probabilities
+    return Verdict(groups, scores, combine_classes(groups, layouts, seen), network.sha256)
 
 
-def _extents(groups: Groups) -> np.ndarray:
-    """The east, south, west and north edges of each group's spots, in Stonyhurst degrees."""
+def group_extents(groups: Groups) -> np.ndarray:
+    """
+    The east, south, west and north edges of each group's spots, in Stonyhurst degrees.
+
+    The network looks straight at these, so that no group is lost to downsizing.
+
+    Parameters
+    ----------
+    groups : `~sunpy_features.sunspots.measure.groups.Groups`
+    """
     spots = groups.spots
     owner = spot_groups(groups)[spots.footprints.owner]
     lon, lat = sphere.to_lonlat(spots.surface.vectors)

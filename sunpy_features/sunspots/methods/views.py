@@ -101,7 +101,8 @@ def make_views(images: torch.Tensor, centres: torch.Tensor, zoom: int, observer_
     umbrae = _ramp(darkness, *_UMBRA_RAMP).mul_(polarity)
     # Spots are downsized by their maximum, so that a pore is as plain on the whole disc as in a close-up.
     positive, negative = _maximum(spots, shrink).clamp(min=0), _maximum(-spots, shrink).clamp_(min=0)
-    darkness, field, umbrae = (F.avg_pool2d(layer, shrink) for layer in (darkness, field, umbrae))
+    if shrink > 1:
+        darkness, field, umbrae = (F.avg_pool2d(layer, shrink) for layer in (darkness, field, umbrae))
     darkness = (darkness * _PORE_STRETCH).tanh() * _PORE_HEIGHT + darkness * _DARKNESS_SLOPE
 
     height, width = darkness.shape[1:]

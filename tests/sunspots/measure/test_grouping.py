@@ -8,6 +8,7 @@ from sunpy_features.sunspots.fitting.layouts import list_spots
 from sunpy_features.sunspots.measure.clusters import SpotList, merge_clusters
 from sunpy_features.sunspots.measure.grouping import field_between, layout_log_odds
 from sunpy_features.sunspots.measure.spots import find_spots
+from sunpy_features.sunspots.methods.rules import find_groups
 from sunpy_features.sunspots.models import load_model
 from sunpy_features.sunspots.prepare.pair import prepare_continuum, prepare_pair
 
@@ -63,13 +64,19 @@ def test_unbroken_plage_joins_and_a_bare_stretch_parts(draw_spots):
     pair = prepare_pair(*draw_spots(), field="line-of-sight")
     ends = sphere.to_vectors([[-6], [6]], [[0], [0]])
     west = np.abs(np.arange(1024) - 512)
-    odds = {}
+    odds, dark = {}, {"faintness": [0], "faintness_by_gap": [0]}
     for name, plage in {"none": west < 0, "unbroken": west < 60, "broken": (west > 20) & (west < 60)}.items():
         features = field_between(pair._replace(field=pair.field + 200 * plage), *ends)
-        odds[name] = load_model("grouping_plage").log_odds(features).item()
+        odds[name] = load_model("grouping_plage").log_odds(features | dark).item()
     assert odds["unbroken"] > 1
     assert odds["broken"] < -0.3
     assert odds["none"] == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize(("radius", "count"), [(0.08, 2), (0.25, 1)])
+def test_a_distant_speck_is_left_out_where_a_pore_joins(draw_spots, radius, count):
+    pair = prepare_pair(*draw_spots((4, 15, 1, 1), (-5, 16, radius, 1)), field="line-of-sight")
+    assert len(find_groups(pair).poles) == count
 
 
 @pytest.mark.parametrize("noise", [0.01, 0.025])

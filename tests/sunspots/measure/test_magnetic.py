@@ -54,6 +54,14 @@ def test_the_following_plage_counts_and_gives_the_tilt(draw_spots, lon):
     assert group.leading_polarity == 1
 
 
+def test_noise_near_the_limb_gives_no_axis(draw_spots):
+    light, field = draw_spots((68, 7, 0.5, 1))
+    noise = 27 * np.random.default_rng(1).standard_normal(field.data.shape)  # MDI's, in one minute
+    (group,) = rules((light, sunpy.map.Map(field.data + noise, field.meta)))
+    assert group.leading_polarity == 1
+    assert np.isnan(group.tilt)
+
+
 @pytest.mark.parametrize("place", [(-4, 16), (-5.5, 17), (3, 13)])
 def test_a_faint_pore_moves_nothing_much(draw_spots, place):
     plage = (-4.5, 16, 2, -150), (0.5, 14, 2.5, 100)
