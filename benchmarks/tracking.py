@@ -1,11 +1,10 @@
 """How well bright points are tracked: against a simulation's truth, and on real scenes that stand still."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise, product
 from pathlib import Path
-from time import process_time
 from typing import Any
 
 import astropy.units as u
@@ -252,30 +251,6 @@ def report_survey(data: Path) -> None:
         )
 
 
-def report_cost(data: Path, count: int = 100) -> None:
-    """Print the processor time of tracking, over that of detecting alone."""
-    scene = sunpy.map.Map(data / STILL_SCENES[0])
-    rng = np.random.default_rng(0)
-    maps = []
-    for index in range(count):
-        header = scene.meta | {"date-obs": (scene.date + index * STILL_CADENCE_S * u.s).isot}
-        maps.append(sunpy.map.Map(np.roll(scene.data, rng.integers(-4, 5, 2), (0, 1)), header))
-    track_mbps(maps[:3])
-
-    def cost(work: Callable[[], object]) -> float:
-        start = process_time()
-        work()
-        return process_time() - start
-
-    def detect_half() -> None:
-        for each in maps[::2]:
-            detect_mbps(each)
-
-    # Half of the detecting comes on each side, so that a change in the machine's load falls on both alike.
-    before, tracking, after = map(cost, (detect_half, lambda: track_mbps(maps), detect_half))
-    print(f"Tracking {count} frames of 640² costs {tracking / (before + after):.2f} times detecting")
-
-
 def report_simulations() -> None:
     """Print the scores at three cadences, for the other method, and for catalogues without their images."""
     print(f"SIMULATED: {len(SEEDS)} series of {FRAMES} frames at {CADENCE_S} s")
@@ -296,4 +271,3 @@ def main(data: Path) -> None:
     if (data / "photosphere").is_dir():
         report_noise_floor(data)
         report_survey(data)
-        report_cost(data)
