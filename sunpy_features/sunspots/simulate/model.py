@@ -48,6 +48,9 @@ _SPOT_GAP, _WIDEST_GAP = 0.15, 2.0  # from a lesser spot to the nearest larger o
 _OPPOSITE_GAP, _OPPOSITE_SHARE = 0.35, 0.3
 # The factors by which a group must clear the limits of βγ and of γ.
 _PLAIN_MIXED, _PLAIN_IRREGULAR = 4.0, 1.1
+# In the training years of cycle 24, NOAA gave γ to over half the bipolar groups of more than this area, and α to a
+# tenth or less of the groups with more than this many spots.
+_LARGEST_BETA, _MOST_ALPHA_SPOTS = 300, 4
 _FURTHEST_LONGITUDE, _FURTHEST_LATITUDE = 65, 45
 _NEIGHBOUR_SHARE, _NEIGHBOUR_SCATTER = 0.2, (14, 7)  # of groups drawn beside another, and degrees from it
 _MOST_TRIES = 400
@@ -160,6 +163,10 @@ def _has_plain_delta(spots: SpotList, mu: float, place: complex) -> bool:
 def _is_plain(spots: SpotList, name: str, mu: float, place: complex) -> bool:
     """Whether spots at a Stonyhurst ``place`` have a class, and are well clear of its limits."""
     if spots.hale_class != name or not _holds_together(spots, name):
+        return False
+    if name == "alpha":
+        return len(set(spots.penumbra)) <= _MOST_ALPHA_SPOTS
+    if name == "beta" and spots.area.sum() > _LARGEST_BETA:
         return False
     mixed, irregular = spots.mixing_margins()
     if 1 / _PLAIN_MIXED < mixed < _PLAIN_MIXED or 1 / _PLAIN_IRREGULAR < irregular < _PLAIN_IRREGULAR:
