@@ -9,6 +9,7 @@ from astropy.table import QTable
 
 from benchmarks.pairs import is_held_out, read_pairs, read_summaries, region_of
 from sunpy_features import SunspotGroups, classify_sunspot_groups
+from sunpy_features.cli.demo_scenes import simulated_disc
 from sunpy_features.nn.cornernet.boxes import overlap
 from sunpy_features.sunspots import (
     SimulatedSun,
@@ -31,7 +32,7 @@ from sunpy_features.sunspots.simulate.real import list_spots, polarities_for_rep
 # Seeds from 0 to 999 served to make choices; these are for scoring only.
 SEEDS = range(10_000, 10_060)
 GROUPS = 10
-DEMO_CLASSES = ["alpha", "beta", "beta", "beta-gamma", "beta-gamma-delta"]
+FIVE_CLASSES = ["alpha", "beta", "beta", "beta-gamma", "beta-gamma-delta"]
 WHOLE = 0.95  # the share of the spots' area that a true group and a reported one must have in common
 # The classes that the paper scores. The other three are too rare, there and here.
 SCORED = ["alpha", "beta", "beta-gamma", "beta-delta", "beta-gamma-delta"]
@@ -194,7 +195,8 @@ def on_plain_groups(seeds: range) -> None:
 
 def main(data: Path) -> None:
     """Print the figures. Those that need observations are left out if there are none."""
-    round_trip("the demo's five classes", (simulate_sunspots(DEMO_CLASSES, seed=seed) for seed in SEEDS))
+    round_trip("the demo's disc", map(simulated_disc, SEEDS))
+    round_trip("five classes, anywhere", (simulate_sunspots(FIVE_CLASSES, seed=seed) for seed in SEEDS))
     round_trip(f"{GROUPS} groups to a disc", map(simulate, SEEDS))
     on_plain_groups(SEEDS)
     invariance(SEEDS[:5])

@@ -17,11 +17,23 @@ from sunpy_features.data.download import file_hash
 from sunpy_features.io.atomic import atomic_path, refuse_existing
 from sunpy_features.mbp import simulate_granulation
 from sunpy_features.plotting.demo import draw_beside_truth, draw_tracked
-from sunpy_features.sunspots import region_listing, region_report, simulate_sunspots, write_report_page
+from sunpy_features.sunspots import region_listing, region_report, write_report_page
+from sunpy_features.sunspots.simulate.camera import Camera
+from sunpy_features.sunspots.simulate.disc import SimulatedSun, observe
+from sunpy_features.sunspots.simulate.model import draw_group, draw_plage
 
-__all__ = ["Demo", "samples_are_cached"]
+__all__ = ["Demo", "samples_are_cached", "simulated_disc"]
 
-_CLASSES = ["alpha", "beta", "beta", "beta-gamma", "beta-gamma-delta"]
+# Each class, longitude and latitude. The complex groups are near disc centre, where their close-ups show the most.
+_GROUPS = [
+    ("alpha", -42, 17),
+    ("beta", 40, 13),
+    ("beta", -38, -16),
+    ("beta-gamma", 2, 16),
+    ("beta-gamma-delta", 12, -14),
+]
+_PLAGES = [(-18, 27), (48, -20)]
+_CYCLE, _SIZE, _DATE = 24, 1024, "2014-01-01"
 _SAME_PLACE = 3  # degrees between a group and its truth
 _DISC = "mdi_20020331_continuum.fits", "mdi_20020331_magnetogram.fits"
 _SHARP = "hmi_ar11158_continuum.fits", "hmi_ar11158_magnetogram.fits"
@@ -34,6 +46,14 @@ def samples_are_cached() -> bool:
     """Whether the real scenes can be shown with no download."""
     paths = [cache_dir() / name for name in (*_DISC, *_SHARP, _SUMMARY, _GST)]
     return all(path.is_file() and file_hash(path) == REGISTRY[path.name].sha256 for path in paths)
+
+
+def simulated_disc(seed: int) -> SimulatedSun:
+    """The demo's Sun. The ``seed`` draws the groups and the noise, but not the groups' classes or places."""
+    rng = np.random.default_rng(seed)
+    layouts = [draw_group(rng, *group, _CYCLE) for group in _GROUPS]
+    layouts += [draw_plage(rng, *place, _CYCLE) for place in _PLAGES]
+    return observe(rng, layouts, Camera(_SIZE, _DATE))
 
 
 class Demo:
@@ -85,7 +105,7 @@ class Demo:
 
     def _simulated_sunspots(self, seed: int) -> None:
         _announce("SIMULATED disc")
-        continuum, magnetogram, truth = simulate_sunspots(_CLASSES, seed=seed)
+        continuum, magnetogram, truth = simulated_disc(seed)
         groups = classify_sunspot_groups(continuum, magnetogram)
         print(groups)
         print(f"{_count_right(groups, truth)} of {len(truth)} groups came back with the class they were made with.")

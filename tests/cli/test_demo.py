@@ -1,4 +1,8 @@
+import pytest
+
+from sunpy_features import classify_sunspot_groups
 from sunpy_features.cli import main
+from sunpy_features.cli.demo_scenes import simulated_disc
 
 
 def test_offline_demo_says_simulated_gets_it_right_and_keeps_earlier_results(tmp_path, monkeypatch, capsys):
@@ -11,6 +15,12 @@ def test_offline_demo_says_simulated_gets_it_right_and_keeps_earlier_results(tmp
     assert "5 of 5 groups came back" in printed
     assert sorted(path.suffix for path in tmp_path.glob("sunpy-features-demo-2/*")) == [".html", *[".png"] * 4]
     assert main(["demo", "-o", "sunpy-features-demo-2"]) == 2
+
+
+@pytest.mark.parametrize("seed", range(1, 6))
+def test_other_seeds_come_back_with_their_classes(seed):
+    continuum, magnetogram, truth = simulated_disc(seed)
+    assert sorted(classify_sunspot_groups(continuum, magnetogram).hale_class) == sorted(truth["hale_class"])
 
 
 def test_demo_takes_the_real_samples_from_the_cache(samples, tmp_path, monkeypatch, capsys):
