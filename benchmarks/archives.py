@@ -1,6 +1,6 @@
-"""The peak memory of a batch run and of tracking, as the number of frames grows. Needs a Unix."""
+"""The peak memory of a batch run and of tracking, as the number of frames grows. Needs Linux."""
 
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,12 +32,16 @@ def measure(task: str, count: int) -> None:
                 fits.writeto(Path(folder, f"{index}.fits"), maps[index % len(maps)].data, header)
             output = Path(folder, "all.ecsv")
             features = process_archive("mbps", folder, output, method="laplacian", workers=1, progress=False).features
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    # Not getrusage, whose peak a process inherits from the one that started it.
+    peak = int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 2**10
     print(f"  {task:<16}{count:>5} frames {features:>6} features {peak:>5.0f} MiB")
 
 
 def main(data: Path) -> None:
     """Print the peaks. Each is from a fresh process."""
+    if sys.platform != "linux":
+        print("Skipped: the peak memory is read from Linux's /proc.")
+        return
     print(f"Peak memory, SIMULATED frames of {_SHAPE[0]} pixels a side", flush=True)
     for task in ("process_archive", "track_mbps"):
         for count in (10, 1000):
