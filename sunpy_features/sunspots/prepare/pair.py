@@ -110,9 +110,8 @@ def prepare_pair(continuum: Any, magnetogram: Any, field: str | None = None) -> 
     flags |= _eclipse_flag(light.frame, intensity) | _resolution_flag(field_grid)
     # Of two headers that are rolled apart, either may be the wrong one.
     is_rolled = "matched_pixel_for_pixel" in field_grid.corrections and _roll(field_grid, grid) > _SAME_ROLL
-    if (
-        field_grid.nominal or is_rolled or has_polar_spots(spots, grid)
-    ):  # the continuum's own is flagged with each feature
+    # A nominal continuum is flagged with each feature.
+    if field_grid.nominal or is_rolled or has_polar_spots(spots, grid):
         flags |= Flag.NOMINAL_POSITION
     return Pair(grid, intensity, gauss, field_grid, flags, component)
 
