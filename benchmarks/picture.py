@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from sunpy_features import classify_sunspot_groups, detect_mbps, track_sunspot_groups
 from sunpy_features.core import load_image
+from sunpy_features.sunspots.fitting.observed import pair_files
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
 
@@ -27,8 +28,7 @@ def front_page(data: Path) -> None:
 
 def sunspot_track(data: Path) -> None:
     """AR 12192 from the limb on, beside NOAA's reports."""
-    files = [path for path in sorted((data / "sunspots/hmi_pairs").iterdir()) if path.name >= "hmi.20141017"]
-    continua, fields = ([path for path in files if kind in path.name] for kind in ("continuum", "magnetogram"))
+    continua, fields = zip(*(pair for pair in pair_files(data) if pair[0].name >= "hmi.20141017"), strict=True)
     summaries, flares = data / "noaa/2014_SRS.tar.gz", data / "noaa/2014_events.tar.gz"
     track = track_sunspot_groups(continua, fields, summaries=summaries).by_number(12192)
     figure = Figure(figsize=(8, 9), layout="constrained")

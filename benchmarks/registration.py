@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from sunpy_features import InputError
 from sunpy_features.core import load_image
+from sunpy_features.sunspots.fitting.observed import pair_files
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_pair
 
 FIRST_HELD_OUT, HELD_OUT_HOURS = "hmi.20141012", ("_06", "_18")
@@ -25,9 +26,9 @@ Box = tuple[slice, slice]
 
 
 def held_out_pairs(data: Path) -> Iterator[tuple[Path, Path]]:
-    for light in sorted(data.glob("sunspots/hmi_pairs/*.continuum.fits")):
+    for light, magnetogram in pair_files(data):
         if light.name >= FIRST_HELD_OUT and any(hour in light.name for hour in HELD_OUT_HOURS):
-            yield light, light.with_name(light.name.replace("continuum", "magnetogram"))
+            yield light, magnetogram
     for field in ("magnetogram", "br"):
         yield data / "samples/hmi_ar11158_continuum.fits", data / f"samples/hmi_ar11158_{field}.fits"
 

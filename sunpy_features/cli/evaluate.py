@@ -36,9 +36,7 @@ def _evaluate_mbps(images: list[str], masks: list[str], **options: Any) -> int:
             raise InputError(f"{image_file} has {len(frames)} frames and its mask {len(truths)}. Give one for each.")
         for frame, truth in zip(frames, truths, strict=True):
             try:
-                scores = sunpy_features.mbp.score_mbps(
-                    sunpy_features.detect_mbps(frame.load(), **options), truth.load()
-                )
+                scores = sunpy_features.mbp.score_mbps(sunpy_features.detect_mbps(frame, **options), truth.load())
             except InputError as error:
                 raise InputError(f"{frame}: {error}") from error
             rows.append({"image": Path(str(frame)).name} | scores._asdict())

@@ -109,7 +109,8 @@ def read_observable(source: Any, role: str) -> Observable:
     if _is_cropped_unnoted(source, header):
         frame = frame._replace(grid=Grid(assuming(frame.grid.header, "pointing"), frame.grid.shape, nominal=True))
     content, stated_grid = content_of(header), frame.grid
-    if content == UNSIGNED:
+    is_named_unsigned = content == UNSIGNED
+    if is_named_unsigned:
         content = FIELD  # whose pixels are checked for both signs: users keep this header for what they derive
     if content.kind == "other":
         raise InputError(
@@ -138,7 +139,7 @@ def read_observable(source: Any, role: str) -> Observable:
         if is_picture:
             frame = bytes_to_gauss(frame, header)
         else:
-            is_uncalibrated = may_be_unsigned(frame, sample, role, content_of(header) == UNSIGNED)
+            is_uncalibrated = may_be_unsigned(frame, sample, role, is_named_unsigned)
             frame = to_gauss(frame, header, sample, role)
             is_uncalibrated |= content == LINE_OF_SIGHT and is_too_noisy(frame, header)
     return Observable(frame, content, is_uncalibrated, _hmi_warns(header), limb, stated_grid)

@@ -37,6 +37,9 @@ class View(ABC):
         The rectangle's middle, and half its width and height.
     """
 
+    #: The coordinate frame and the unit of the plot coordinates.
+    frame: str
+    unit: u.UnitBase
     #: How much longer a unit of y is on the page than one of x.
     aspect = 1.0
 
@@ -58,16 +61,13 @@ class View(ABC):
         """Label the axes, and draw the heliographic grid."""
 
     @property
-    @abstractmethod
     def wcs(self) -> WCS:
         """The WCS whose pixels are the plot coordinates, for axes that have a projection."""
-
-    def _wcs_in(self, frame: str, unit: u.UnitBase, projection: str) -> WCS:
-        observer = self.grid.observer
+        observer, zero = self.grid.observer, 0 * self.unit
         origin = SkyCoord(
-            0 * unit, 0 * unit, frame=frame, obstime=observer.obstime, observer=observer, rsun=self.grid.rsun
+            zero, zero, frame=self.frame, obstime=observer.obstime, observer=observer, rsun=self.grid.rsun
         )
-        header = make_fitswcs_header((1, 1), origin, scale=[1, 1] * unit / u.pix, projection_code=projection)
+        header = make_fitswcs_header((1, 1), origin, scale=[1, 1] * self.unit / u.pix, projection_code="CAR")
         return Map(np.zeros((1, 1)), header).wcs
 
     @property
@@ -120,10 +120,7 @@ class View(ABC):
 class SkyView(View):
     """The disc as the observer saw it, in helioprojective arcseconds."""
 
-    @property
-    def wcs(self) -> WCS:
-        """The WCS whose pixels are the plot coordinates."""
-        return self._wcs_in("helioprojective", u.arcsec, "CAR")
+    frame, unit = "helioprojective", u.arcsec
 
     def to_plot(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The plot coordinates of unit ``vectors``."""
@@ -156,14 +153,11 @@ class SkyView(View):
 class SurfaceView(View):
     """A piece of the surface without foreshortening, in Stonyhurst longitude and latitude."""
 
+    frame, unit = "heliographic_stonyhurst", u.deg
+
     def __init__(self, grid: Grid, center: np.ndarray, half: np.ndarray) -> None:
         super().__init__(grid, center, half)
         self.aspect = 1 / np.cos(np.radians(center[1]))
-
-    @property
-    def wcs(self) -> WCS:
-        """The WCS whose pixels are the plot coordinates."""
-        return self._wcs_in("heliographic_stonyhurst", u.deg, "CAR")
 
     @classmethod
     def around(cls, grid: Grid, vectors: np.ndarray) -> "SurfaceView":

@@ -211,9 +211,8 @@ class SunspotGroups(Catalogue):
     def _lines(self, table: str, group_id: int) -> list[np.ndarray]:
         """One group's lines in a table of vertices, as unit vectors."""
         rows = self._table(table)
-        own = np.asarray(rows["id"] == group_id)
-        vectors = sphere.vectors_of(rows)[own]
-        return np.split(vectors, np.flatnonzero(np.diff(rows["line"][own])) + 1) if own.any() else []
+        own = rows[rows["id"] == group_id]
+        return np.split(sphere.vectors_of(own), np.flatnonzero(np.diff(own["line"])) + 1) if len(own) else []
 
     def _trace(self) -> list[np.ndarray]:
         x, y = self.footprints.x, self.footprints.y

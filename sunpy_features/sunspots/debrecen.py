@@ -21,6 +21,7 @@ import numpy as np
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
+from sunpy_features.io.frames import row_times
 from sunpy_features.sunspots.noaa.region_list import read_region_list
 
 __all__ = [
@@ -152,9 +153,7 @@ def read_noaa_regions(data: Path, years: Iterable[int]) -> dict[tuple[datetime.d
         Each is read with the next, whose first summary is of its last day.
     """
     rows = read_region_list(data, sorted({year + step for year in years for step in (0, 1)}))
-    keys = zip(
-        rows["time"].datetime64.astype("datetime64[D]").tolist(), (rows["number"] % 10_000).tolist(), strict=True
-    )
+    keys = zip(row_times(rows).astype("datetime64[D]").tolist(), (rows["number"] % 10_000).tolist(), strict=True)
     columns = (np.asarray(rows[name]).tolist() for name in ("hale_class", "mcintosh", "area", "length", "spot_count"))
     return dict(zip(keys, map(NoaaRegion, *columns), strict=True))
 

@@ -35,7 +35,7 @@ def read_pair(pair: Pair, scale: u.Quantity | None) -> list[Scene]:
         raise InputError(f"{mask_path.name} has {len(masks)} frames, but its image has {len(images)}.")
     scenes = []
     for image_file, mask_file in zip(images, masks, strict=True):
-        frame, mask = read_intensity(image_file.load(), scale=scale), mask_file.load()
+        frame, mask = read_intensity(image_file, scale=scale), mask_file.load()
         mask = mask.data if hasattr(mask, "wcs") else mask
         if mask.shape != frame.data.shape:
             raise InputError(f"{mask_path.name} has the shape {mask.shape}, but its image has {frame.data.shape}.")
