@@ -10,7 +10,7 @@ import numpy as np
 import sunpy.map
 from scipy import ndimage
 
-from sunpy_features import InputError
+from sunpy_features import Flag, InputError
 from sunpy_features.core import load_image
 from sunpy_features.sunspots.fitting.observed import pair_files
 from sunpy_features.sunspots.prepare.pair import Pair, prepare_pair
@@ -52,9 +52,10 @@ def outcome(light: Any, field: Any, pixels: np.ndarray, offset: np.ndarray) -> s
     except InputError:
         return "refused"
     shift = pair.field_grid.corrections.get("shift_arcsec")
+    doubt = " and flagged" if Flag.DOUBTFUL_REGISTRATION in pair.flags else ""
     if shift is None:
-        return "left alone"
-    return "put back" if np.hypot(*(shift + offset)) < TOLERANCE_ARCSEC else "moved, but not back"
+        return f"left alone{doubt}"
+    return ("put back" if np.hypot(*(shift + offset)) < TOLERANCE_ARCSEC else "moved elsewhere") + doubt
 
 
 def trials(maps: list[Any], box: Box, pixel_arcsec: float, angle: float) -> Iterator[tuple[str, str]]:
@@ -83,4 +84,4 @@ def main(data: Path) -> None:
             for name, result in trials(maps, box, pixel_arcsec, rng.uniform(0, 2 * np.pi)):
                 counts[part, name][result] += 1
     for (part, name), tally in counts.items():
-        print(f"{part:18}{name:12}", ", ".join(f"{number} {what}" for what, number in tally.most_common()))
+        print(f"{part:18}{name:12}", ", ".join(f"{number} {what}" for what, number in sorted(tally.items())))

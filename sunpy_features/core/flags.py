@@ -46,6 +46,8 @@ class Flag(enum.IntFlag):
     POOR_QUALITY = 256
     #: The granules or the limb contradict the header's pixel scale, so sizes may be wrong; ``meta`` says more.
     DOUBTFUL_SCALE = 512
+    #: The magnetogram may lie some arcseconds off the continuum, and the spots can't settle it.
+    DOUBTFUL_REGISTRATION = 1024
 
     @classmethod
     def _missing_(cls, value: object) -> "Flag":

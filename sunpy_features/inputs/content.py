@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import astropy.units as u
 
-from sunpy_features.inputs.keywords import Header, parse_unit, patch_number
+from sunpy_features.inputs.keywords import Header, is_from, parse_unit, patch_number
 
 __all__ = [
     "ANGLE",
@@ -45,6 +45,7 @@ _TRANSVERSE = Content("other", "a transverse component of the field")
 MASK = Content("other", "a mask")
 _BY_PRODUCT = Content("other", "a by-product of an inversion")
 _ULTRAVIOLET = Content("other", "an ultraviolet image")
+_CHROMOSPHERE = Content("other", "of the chromosphere, in a line of hydrogen or calcium")
 
 # The segments of JSOC's series, and Solar Orbiter PHI's data products.
 _SEGMENTS = {
@@ -69,16 +70,18 @@ _WORDS = {
     r"transverse|horizontal|\bb_?(trans|hor|perp)": _TRANSVERSE,
     r"unsigned|^(magnetic )?field strength": UNSIGNED,
     r"line ?(width|depth)": _SEGMENTS["linewidth|linedepth"],
-    r"h-alpha": Content("other", "an Hα image, of the chromosphere"),
+    r"h-alpha|h i 6563|ca ii h line": _CHROMOSPHERE,
     r"v/i|stokes[ _]?[quv]\b": Content("other", "a polarisation signal, not calibrated as a field"),
     r"(\blos|line.of.sight|longitudinal).*(magnet|field)|\bb_?(los|long)\b": LINE_OF_SIGHT,
     r"radial.*(magnet|field)": RADIAL,
     r"magnet|magfield": FIELD,
     r"continuum|intensity|white": INTENSITY,
 }
-_DESCRIBING_KEYS = ("btype", "content", "dpc_obsr", "hv_measurement", "imtype", "obs_type")
+_DESCRIBING_KEYS = ("btype", "content", "dpc_obsr", "hv_measurement", "imtype", "obs_type", "wave")
 # In Å. Between these two ranges, a wavelength is likelier to be visible light's, in nm under the wrong unit.
 _ULTRAVIOLET_RANGES = (1, 350), (1200, 2000)
+# In nm: DKIST VBI's narrow filters for Ca II K, Hβ and Hα. Other instruments give these to wide bands too.
+_VBI_LINES = 393, 486, 656
 
 
 def segment_name(file_name: str, header: Header) -> str | None:
@@ -132,6 +135,8 @@ def content_of(header: Header) -> Content:
     in_angstrom = str(header.get("waveunit")).lower() in ("angstrom", "-10")
     if in_angstrom and any(low < header.get("wavelnth", 0) < high for low, high in _ULTRAVIOLET_RANGES):
         return _ULTRAVIOLET
+    if is_from(header, "VBI") and int(header.get("linewav", header.get("wavelnth", 0))) in _VBI_LINES:
+        return _CHROMOSPHERE
 
     segments = [header.get("segment", str(header.get("drms_id")).rpartition(":")[2]), header.get("btype")]
     said = [_look_up(_SEGMENTS, segment, re.fullmatch) for segment in segments]

@@ -37,7 +37,8 @@ HMI_ARCSEC = 0.5043
 # Queries to JSOC, and the XML in a JPEG 2000 file, give these as text.
 _NUMBERS = re.compile(
     r"(cdelt|crpix|crval|crota|naxis)\d?|(pc|cd)\d_\d|(hgl[nt]|crl[nt]|[dr]sun)_obs|rsun_ref|[xy]cen|solar_[pr]"
-    r"|obs_(l0|b0|dist)|data(min|max)|blank|bscale|bzero|wavelnth|cadence|trecstep|[ht]arpnum|quality|mjd-\w+"
+    r"|obs_(l0|b0|dist)|data(min|max)|blank|bscale|bzero|wavelnth|linewav|cadence|trecstep|[ht]arpnum|quality"
+    r"|mjd-\w+"
 )
 # Matched in any case.
 _UNIT_SPELLINGS = {

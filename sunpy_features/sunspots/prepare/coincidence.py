@@ -15,7 +15,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
 
-__all__ = ["DarkPixels", "check_field", "dark_pixels", "find_shift", "fits_better", "has_polar_spots"]
+__all__ = ["DarkPixels", "Shift", "check_field", "dark_pixels", "find_shift", "fits_better", "has_polar_spots"]
 
 _SAMPLE_DEGREES = 0.12  # 2": spots are sampled, and shifts are tried, about this far apart
 _NEAR, _FAR = 2, 13  # samples: the shifts that are tried first, and the most that are tried at all
@@ -40,8 +40,10 @@ _LEAST_GAIN_OF_RIVAL = 0.1  # one placing that the files suggest needs less proo
 # The least match: the first, a correlation of 0.5, or the second over that root. In a saturated picture a giant group
 # and its plage score only 0.26, but with a thousand samples that is no chance.
 _LEAST_MATCH, _CHANCE_MATCH = 0.3, 5
-# The share of the spots on strong field: of any pair, of one that is plausibly aligned, and after a shift.
-_LEAST_SHARE, _ALIGNED_SHARE, _LEAST_SHIFTED_SHARE = 0.35, 0.65, 0.75
+# The share of the spots on strong field: of any pair, of one that is plausibly aligned, and of one that surely is.
+_LEAST_SHARE, _ALIGNED_SHARE, _SURE_SHARE = 0.35, 0.65, 0.75
+# Fewer spots can fit a wrong patch of field: 18% of such shifts were over 4.5" out, and 2% of the others.
+_TELLING_SPOTS = 4
 _SHARE_ERROR = 0.05  # a right shift may lower the share by this much, as the field leans
 _HIGHEST_LATITUDE = 55  # degrees; NOAA's regions of 1996 to 2026 reach 51, but for three misprints
 _VERTICAL_MU = 0.8  # within this, an umbra's line-of-sight field has one sign
@@ -176,7 +178,18 @@ def _is_gain(spots: DarkPixels, score: float, rival: float, least: float) -> boo
     return bool(score - rival > score * (least + _CHANCE_GAIN * _scatter(spots)))
 
 
-def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> tuple[np.ndarray, float]:
+class Shift(NamedTuple):
+    """How far a magnetogram's strong field lies from the spots."""
+
+    #: ``(x, y)``. Zero if the pair is aligned as far as can be told.
+    pixels: np.ndarray
+    #: The pixels by which it may be wrong.
+    tolerance: float
+    #: Whether the spots leave room for another placing.
+    is_doubtful: bool
+
+
+def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> Shift:
     """
     Measure how far the strong field lies from the spots, by the correlation of its energy with their darkness.
 
@@ -189,10 +202,7 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
 
     Returns
     -------
-    shift : `numpy.ndarray`
-        Pixels ``(x, y)``. Zero if the pair is aligned as far as can be told.
-    tolerance : `float`
-        The pixels by which it may be wrong.
+    `Shift`
 
     Raises
     ------
@@ -201,9 +211,10 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
     """
     share = share_on_field(spots, gauss)
     if np.isnan(share):
-        return np.zeros(2), 0.0
+        return Shift(np.zeros(2), 0.0, is_doubtful=False)
     leans = _leans(component)
-    for reach in (_NEAR, _FAR):
+    has_few_spots = np.count_nonzero(np.unique(spots.spot)) < _TELLING_SPOTS
+    for reach in (_FAR,) if has_few_spots else (_NEAR, _FAR):
         peaks = [_best_shift(spots, lean, gauss, reach) for lean in leans]
         best = max(peaks, key=lambda peak: peak.score)
         is_match = best.shift is not None and best.score > min(_LEAST_MATCH, _CHANCE_MATCH * _scatter(spots))
@@ -212,14 +223,15 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> t
     allowance = np.average(np.linalg.norm(max(leans) * spots.discward, axis=-1), weights=spots.weight)
     tolerance = float(_LEAST_SHIFT * spots.resolution + _ALLOWANCE_ERROR * allowance)
     is_near = best.shift is not None and np.linalg.norm(best.shift) < tolerance
-    if is_near or not _is_gain(spots, best.score, max(peak.unshifted for peak in peaks), _LEAST_GAIN):
-        return np.zeros(2), tolerance
-    shifted_share = 0 if best.shift is None else share_on_field(spots, gauss, best.shift)
-    if best.shift is not None and is_match and shifted_share > max(_LEAST_SHIFTED_SHARE, share - _SHARE_ERROR):
-        return best.shift, tolerance
-    if share < _ALIGNED_SHARE:
-        raise InputError(_NO_FIELD)
-    return np.zeros(2), tolerance
+    unshifted = best.score if is_near else max(peak.unshifted for peak in peaks)
+    if _is_gain(spots, best.score, unshifted, _LEAST_GAIN):
+        shifted_share = 0 if best.shift is None else share_on_field(spots, gauss, best.shift)
+        if best.shift is not None and is_match and shifted_share > max(_SURE_SHARE, share - _SHARE_ERROR):
+            return Shift(best.shift, tolerance, is_doubtful=has_few_spots)
+        if share < _ALIGNED_SHARE:
+            raise InputError(_NO_FIELD)
+    has_rival = unshifted < best.score * (1 - _LEAST_GAIN_OF_RIVAL)
+    return Shift(np.zeros(2), tolerance, is_doubtful=has_rival or share < _SURE_SHARE)
 
 
 class _Peak(NamedTuple):

@@ -102,7 +102,8 @@ def prepare_pair(continuum: Any, magnetogram: Any, field: str | None = None) -> 
     spots = dark_pixels(intensity, grid, choices[0].grid)
     component = field or magnetic.content.component
     best = int(len(choices) > 1 and fits_better(spots, aligned[1], aligned[0], component))
-    gauss, field_grid = _register(spots, choices[best], aligned[best], grid, component)
+    gauss, field_grid, doubt = _register(spots, choices[best], aligned[best], grid, component)
+    flags |= doubt
     if check_field(spots, gauss, component):
         flags |= Flag.UNCALIBRATED
     if gauss is not aligned[0]:
@@ -118,7 +119,7 @@ def prepare_pair(continuum: Any, magnetogram: Any, field: str | None = None) -> 
 
 def _register(
     spots: DarkPixels, field: Frame, gauss: np.ndarray, grid: Grid, component: str | None
-) -> tuple[np.ndarray, Grid]:
+) -> tuple[np.ndarray, Grid, Flag]:
     """Move a magnetogram under the spots from ``gauss``, where its header puts it. Its grid records the move."""
     field_grid, shift = field.grid, np.zeros(2)
     # One camera's two images match pixel for pixel, whatever is wrong with the scale, roll or pointing of one header.
@@ -129,7 +130,7 @@ def _register(
             field_grid = field_grid.rescaled(grid.degrees_per_pixel / field_grid.degrees_per_pixel)
         field_grid = field_grid.noting(matched_pixel_for_pixel=True)
         field = Frame(gauss, grid)
-    further, tolerance = find_shift(spots, gauss, component)
+    further, tolerance, is_doubtful = find_shift(spots, gauss, component)
     if further.any():
         gauss, further = align_shifted(field, grid, further, tolerance)
         shift = shift + further
@@ -138,7 +139,7 @@ def _register(
         field_grid = field_grid.noting(
             shift_pixels=(-shift).round(1).tolist(), shift_arcsec=(-arcsec).round(1).tolist()
         )
-    return gauss, field_grid
+    return gauss, field_grid, Flag.DOUBTFUL_REGISTRATION if is_doubtful else Flag(0)
 
 
 def _roll(a: Grid, b: Grid) -> float:

@@ -32,6 +32,7 @@ def test_aligned_pair_stays_as_it_is(draw_spots, spots, options, field):
     pair = prepare_pair(light, magnetogram, field)
     np.testing.assert_array_equal(pair.field, magnetogram.data.astype("f4"))
     assert (pair.field_grid.corrections, pair.field_kind) == ({}, field)
+    assert Flag.DOUBTFUL_REGISTRATION not in pair.flags
 
 
 @pytest.mark.parametrize("shift", [(3, 0), (-2, 4), (0, -10)])
@@ -43,6 +44,29 @@ def test_offset_is_undone_and_recorded(maps, shift):
         pair = prepare_pair(light, wrong)
         np.testing.assert_array_equal(pair.field[200:800, 200:800], field.data[200:800, 200:800].astype("f4"))
         assert pair.field_grid.corrections["shift_arcsec"] == pytest.approx(-2 * np.array(shift), abs=1)
+        assert Flag.DOUBTFUL_REGISTRATION not in pair.flags
+
+
+def test_shift_that_rests_on_one_spot_is_flagged(draw_spots):
+    light, field = draw_spots(SPOTS[0])
+    groups = classify_sunspot_groups(light, edit(field, np.roll(field.data, 5, axis=0)), method="rules")
+    assert groups.meta["inputs"]["magnetogram"]["corrections"]["shift_arcsec"] == pytest.approx([0, -10], abs=2)
+    assert groups.flagged("doubtful_registration").tolist() == [True]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_offset_in_a_clipped_cutout_is_undone_or_flagged(shared_data, seed):
+    """A clipped field is strong well beyond its spot, so a spot that has slipped may still lie on it."""
+    light, field = (
+        load_image(shared_data / f"sunspots/hmi_pairs/hmi.20141002_120000.{kind}.fits")
+        for kind in ("continuum", "magnetogram")
+    )
+    rng = np.random.default_rng(seed)
+    corner = rng.choice(np.argwhere(light.data[200:800, 200:800] < 0.5))[::-1] + 200 - rng.integers(5, 25, size=2)
+    maps = light, edit(field, np.roll(field.data, 5, axis=1))
+    pair = prepare_pair(*(each.submap(corner * u.pix, top_right=(corner + 30) * u.pix) for each in maps))
+    shift = pair.field_grid.corrections.get("shift_arcsec", [0, 0])
+    assert Flag.DOUBTFUL_REGISTRATION in pair.flags or shift == pytest.approx([-10, 0], abs=3)
 
 
 @pytest.mark.parametrize(
