@@ -96,9 +96,11 @@ def long_runs(mask: np.ndarray, length: int) -> np.ndarray:
         Rows are tested in blocks of this many. A shorter run is never kept, and one twice as long always is.
     """
     count = len(mask) // length
-    whole = mask[: count * length].reshape(count, length, mask.shape[1]).all(axis=1)
-    if not whole.any():
-        return np.broadcast_to(False, mask.shape)
+    whole = mask[: count * length : length].copy(order="K")
+    for row in range(1, length):  # a few rows rule out most blocks
+        whole &= mask[row : count * length : length]
+        if not whole.any():
+            return np.zeros(mask.shape, dtype=bool)
     blocks = np.pad(mask, ((0, (count + 1) * length - len(mask)), (0, 0))).reshape(count + 1, length, -1)
     whole = np.pad(whole, ((1, 2), (0, 0)))[:, None]
     from_above = whole[:-2] & np.logical_and.accumulate(blocks, axis=1)

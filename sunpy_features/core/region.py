@@ -181,8 +181,8 @@ class Region(Item, PolygonSkyRegion):
             arcminutes on the sky; or in pixels.
         """
         grid = self._collection.grid if isinstance(smap, np.ndarray) else grid_of(smap)
-        if isinstance(smap, np.ndarray) and smap.shape != grid.shape:
-            raise InputError(f"An array has no WCS, so it needs the shape {grid.shape} of the region's own image.")
+        if isinstance(smap, np.ndarray):
+            grid.check_array(smap)
         room = _in_pixels(margin, grid)
         vertices = np.stack(self.to_pixel(grid.wcs).vertices.xy[::-1], axis=-1)
         low = np.maximum(np.floor(vertices.min(axis=0) - room + 0.5), 0).astype(int)

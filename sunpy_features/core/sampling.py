@@ -66,11 +66,7 @@ def _read(image: Any, grid: Grid) -> tuple[np.ndarray, u.UnitBase, Grid]:
     if not isinstance(image, np.ndarray) or has_pixel_scale(keywords_of(image)):
         frame, unit = read_values(image)
         return frame.data, unit, frame.grid
-    if image.shape != grid.shape:
-        raise InputError(
-            f"An array has no WCS, so it needs the shape {grid.shape} of the features' own image, not {image.shape}. "
-            "Pass a Map or an NDCube."
-        )
+    grid.check_array(image)
     data = np.where(getattr(image, "mask", False), np.nan, np.asarray(image))
     return data, image.unit if isinstance(image, u.Quantity) else unit_of(keywords_of(image)), grid
 

@@ -162,6 +162,6 @@ def _drop_fills(data: np.ndarray, zeros: bool) -> np.ndarray:
         data = np.where(np.abs(data) > _STRONGEST_GAUSS, np.float32(np.nan), data)
     zero = data == 0
     if zeros and zero.any():
-        fill = long_runs(zero, _RUN) | long_runs(zero.T, _RUN).T
-        data = np.where(fill, np.float32(np.nan), data) if fill.any() else data
+        for fill in (long_runs(zero, _RUN), long_runs(zero.T, _RUN).T):
+            data = np.where(fill, np.float32(np.nan), data) if fill.any() else data
     return data

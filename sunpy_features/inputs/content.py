@@ -135,7 +135,7 @@ def content_of(header: Header) -> Content:
     in_angstrom = str(header.get("waveunit")).lower() in ("angstrom", "-10")
     if in_angstrom and any(low < header.get("wavelnth", 0) < high for low, high in _ULTRAVIOLET_RANGES):
         return _ULTRAVIOLET
-    if is_from(header, "VBI") and int(header.get("linewav", header.get("wavelnth", 0))) in _VBI_LINES:
+    if is_from(header, "VBI") and int(header.get("linewav") or header.get("wavelnth", 0)) in _VBI_LINES:
         return _CHROMOSPHERE
 
     segments = [header.get("segment", str(header.get("drms_id")).rpartition(":")[2]), header.get("btype")]

@@ -16,7 +16,7 @@ from sunpy_features.inputs.frame import Frame
 from sunpy_features.mbp.measure import PIXEL_VALUES, measure_bright_points
 from sunpy_features.mbp.outlines import split_at_saddles
 from sunpy_features.mbp.prepare.frame import LIMB_MU
-from sunpy_features.mbp.prepare.resampling import CELL_KM
+from sunpy_features.mbp.prepare.resampling import CELL_KM, cell_means
 
 __all__ = ["BrightPoint", "BrightPoints"]
 
@@ -117,13 +117,10 @@ class BrightPoints(Catalogue):
         # A pixel's area changes little across a cell, so the middle one stands for each.
         foreshortened = self.grid.locate(*np.meshgrid(*([0, n - 1] for n in self.grid.shape[::-1]))).mu.min() < LIMB_MU
         step = max(1, round((CELL_KM if foreshortened else AREA_CELL_KM) / max(self.grid.km_per_pixel)))
-        rows, columns = (np.arange(0, n, step) for n in self.grid.shape)
-        by_rows = np.stack([self._searched[top : top + step].sum(axis=0, dtype=np.int32) for top in rows])
-        counts = np.add.reduceat(by_rows, columns, axis=1)
-        y, x = (
-            (index * step + np.minimum((index + 1) * step, length) - 1) / 2
-            for index, length in zip(np.nonzero(counts), self.grid.shape, strict=True)
-        )
+        starts = [np.arange(0, n, step) for n in self.grid.shape]
+        sides = [np.diff(start, append=n) for start, n in zip(starts, self.grid.shape, strict=True)]
+        counts = cell_means(self._searched, (step, step)) * np.outer(*sides)
+        y, x = ((start + (side - 1) / 2)[at] for start, side, at in zip(starts, sides, counts.nonzero(), strict=True))
         return (counts[counts > 0] @ self.grid.pixel_area(x, y, self.grid.locate(x, y)) * u.km**2).to(u.Mm**2)
 
     @property

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from sunpy_features.sunspots.measure.spots import SEARCH_PIXEL, UMBRA, find_spots
+from sunpy_features.sunspots.measure.spots import UMBRA, find_spots
 from sunpy_features.sunspots.prepare.pair import prepare_pair
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = ["composite_image"]
 
@@ -46,7 +47,7 @@ def composite_image(continuum: Any, magnetogram: Any) -> np.ndarray:
     inside = np.zeros(grey.shape, dtype=bool)
     inside[y, x] = True
     # The line is as wide on the Sun at every resolution, so that it still shows in a picture of the whole disc.
-    width = max(1, round(SEARCH_PIXEL / pair.grid.degrees_per_pixel))
+    width = search_factor(pair.grid)
     picture[ndimage.maximum_filter(inside, 2 * width + 1) & ~inside] = (0, 255, 0)
     for sign, colour in ((1, (255, 0, 0)), (-1, (0, 0, 255))):
         umbra = (spots.intensity < UMBRA) & (sign * spots.field > 0)

@@ -185,6 +185,14 @@ class Grid:
         """Put an array on this grid."""
         return sunpy.map.Map(data, dict(self.header), **kwargs)
 
+    def check_array(self, array: np.ndarray) -> None:
+        """Refuse an ``array`` that can't lie on this grid, as one with no WCS is taken to."""
+        if array.shape != self.shape:
+            raise InputError(
+                f"An array has no WCS, so it needs the shape {self.shape} of the features' own image, not "
+                f"{array.shape}. Pass a Map or an NDCube."
+            )
+
     def _trace(self, x: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Unit vectors, and a proxy for mu that is smooth across the limb: mu on a chart, and mu² on a disc."""
         lon, lat = self.projection.pixel_to_world_values(*np.broadcast_arrays(x, y))
@@ -252,8 +260,8 @@ class Grid:
         across = make_interp_spline(xs, right[:rank], axis=1)(np.arange(self.shape[1]))
         return down.astype(np.float32), across.astype(np.float32)
 
-    def mu_image(self, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        """The mu of every pixel, or of a slice of them, in float32; 0 off the disc."""
+    def mu_image(self, rows: slice | np.ndarray = slice(None), columns: slice | np.ndarray = slice(None)) -> np.ndarray:
+        """The mu of every pixel, or of some rows and columns, in float32; 0 off the disc."""
         down, across = self._proxy_factors
         # Not a matrix product: BLAS's threads would go on spinning, and slow the network that runs next.
         return self._mu_from_proxy(np.einsum("yk,kx->yx", down[rows], np.ascontiguousarray(across[:, columns])))

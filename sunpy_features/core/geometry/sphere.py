@@ -35,7 +35,8 @@ __all__ = [
 def to_vectors(lon: ArrayLike, lat: ArrayLike) -> np.ndarray:
     """Unit vectors for longitudes and latitudes in degrees."""
     lon, lat = np.radians(lon), np.radians(lat)
-    return np.stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)], axis=-1)
+    across = np.cos(lat)
+    return np.stack([across * np.cos(lon), across * np.sin(lon), np.sin(lat)], axis=-1)
 
 
 def vectors_of(table: Any) -> np.ndarray:

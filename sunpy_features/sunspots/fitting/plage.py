@@ -63,7 +63,7 @@ def _doubtful_pairs(pair: Pair, groups: list[Group], rotation: float, weights: n
     weight, listed = weights[group], distance < _SAME_SPOT
     group = np.where(listed, group, len(groups) + np.arange(len(group)))
     met = np.zeros((len(group), len(group)), dtype=bool)
-    parts = []
+    parts, measure_image = [], image_features(pair, found)
 
     def record(pairs: Candidates) -> np.ndarray:
         log_odds, east, west = layout_log_odds(pairs), pairs.east_spot, pairs.west_spot
@@ -74,7 +74,7 @@ def _doubtful_pairs(pair: Pair, groups: list[Group], rotation: float, weights: n
         east, west = east[kept], west[kept]
         met[east, west] = True
         truth = one_group_share(pairs, spots.area, group)[kept]
-        parts.append(Cases(image_features(pair, found, pairs, kept), truth, weight[east], log_odds[kept]))
+        parts.append(Cases(measure_image(pairs, kept), truth, weight[east], log_odds[kept]))
         return log_odds
 
     merge_clusters(spots, record)

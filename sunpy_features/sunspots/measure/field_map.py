@@ -6,8 +6,8 @@ import numpy as np
 
 from sunpy_features.core.geometry.grid import Grid, Surface
 from sunpy_features.core.images import block_means, bridge_gaps
-from sunpy_features.sunspots.measure.spots import search_factor
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = ["FieldMap", "Magnetised"]
 

@@ -1,12 +1,14 @@
 """Gather spots into groups."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.sunspots.measure.clusters import Candidates, SpotList, merge_clusters
 from sunpy_features.sunspots.measure.polarity import USH_PER_KM2, Poles
 from sunpy_features.sunspots.measure.spots import LEAST_DARKENING, Spots
-from sunpy_features.sunspots.models import load_model
+from sunpy_features.sunspots.models import Features, load_model
 from sunpy_features.sunspots.prepare.pair import Pair
 
 __all__ = ["DOUBTFUL", "field_between", "group_spots", "image_features", "layout_log_odds", "list_found_spots"]
@@ -39,11 +41,13 @@ def group_spots(pair: Pair, spots: Spots, poles: Poles) -> np.ndarray:
     if len(spots.footprints) == 0:
         return np.zeros(0, dtype=int)
 
+    measure_image = image_features(pair, spots)
+
     def log_odds(pairs: Candidates) -> np.ndarray:
         odds = layout_log_odds(pairs)
         doubtful = np.abs(odds) < DOUBTFUL
         if pair.field is not None and doubtful.any():
-            odds[doubtful] += load_model("grouping_plage").log_odds(image_features(pair, spots, pairs, doubtful))[:, 0]
+            odds[doubtful] += load_model("grouping_plage").log_odds(measure_image(pairs, doubtful))[:, 0]
         return odds
 
     return merge_clusters(list_found_spots(pair, spots, poles), log_odds)
@@ -76,7 +80,7 @@ def layout_log_odds(pairs: Candidates) -> np.ndarray:
     return load_model(name).log_odds(pairs.features)[:, 0]
 
 
-def image_features(pair: Pair, spots: Spots, pairs: Candidates, chosen: np.ndarray) -> dict[str, np.ndarray]:
+def image_features(pair: Pair, spots: Spots) -> Callable[[Candidates, np.ndarray], Features]:
     """
     Measure what a list of spots can't tell: the plage between two clusters, and whether one is only specks in plage.
 
@@ -86,17 +90,24 @@ def image_features(pair: Pair, spots: Spots, pairs: Candidates, chosen: np.ndarr
     ----------
     pair, spots
         As for `group_spots`.
-    pairs : `~sunpy_features.sunspots.measure.clusters.Candidates`
-    chosen : `numpy.ndarray`
-        Whether to measure each of them.
+
+    Returns
+    -------
+    callable
+        Takes one round's `~sunpy_features.sunspots.measure.clusters.Candidates`, and whether to measure each of them.
     """
-    ends = np.array([pairs.east_spot[chosen], pairs.west_spot[chosen]])
     vectors = sphere.normalise(spots.footprints.mean(spots.surface.vectors, spots.area))
-    excess = np.bincount(pairs.cluster, spots.footprints.reduce(np.maximum, spots.darkening) - LEAST_DARKENING)
-    # How much fainter the one is than the other, so that a group of faint pores alone still holds together.
-    faintness = np.ptp(np.exp(-excess[pairs.cluster[ends]] / _FAINT_CLUSTER), axis=0)
-    specks = {"faintness": faintness, "faintness_by_gap": faintness * pairs.features["gap"][chosen]}
-    return field_between(pair, *vectors[ends]) | specks
+    spot_excess = spots.footprints.reduce(np.maximum, spots.darkening) - LEAST_DARKENING
+
+    def measure(pairs: Candidates, chosen: np.ndarray) -> Features:
+        ends = np.array([pairs.east_spot[chosen], pairs.west_spot[chosen]])
+        excess = np.bincount(pairs.cluster, spot_excess)[pairs.cluster[ends]]
+        # How much fainter the one is than the other, so that a group of faint pores alone still holds together.
+        faintness = np.ptp(np.exp(-excess / _FAINT_CLUSTER), axis=0)
+        specks = {"faintness": faintness, "faintness_by_gap": faintness * pairs.features["gap"][chosen]}
+        return field_between(pair, *vectors[ends]) | specks
+
+    return measure
 
 
 def field_between(pair: Pair, start: np.ndarray, end: np.ndarray) -> dict[str, np.ndarray]:

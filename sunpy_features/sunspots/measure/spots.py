@@ -9,10 +9,11 @@ from scipy.special import ndtri
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.footprints import Footprints
-from sunpy_features.core.geometry.grid import Grid, Surface
+from sunpy_features.core.geometry.grid import Surface
 from sunpy_features.core.images import EIGHT_NEIGHBOURS, block_means, bridge_gaps, lattice, smooth_over_gaps
 from sunpy_features.core.measure import place
 from sunpy_features.sunspots.prepare.pair import Pair
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = [
     "FIELD_CLIP",
@@ -21,7 +22,6 @@ __all__ = [
     "UMBRA",
     "Spots",
     "find_spots",
-    "search_factor",
     "smooth",
     "visibility",
 ]
@@ -30,8 +30,6 @@ __all__ = [
 PENUMBRA, UMBRA = 0.91, 0.65
 #: Detection and the network use the field only up to this many gauss, so that saturation changes neither.
 FIELD_CLIP = 250
-#: Spots are sought at this many degrees to a pixel (2") on every map, and then outlined at full resolution.
-SEARCH_PIXEL = 0.12
 #: The faintest spot that counts, at four times the granulation that is left at the search resolution; see `Spots`.
 LEAST_DARKENING = 0.042
 # With no field to tell a pore from granulation, it must be darker. This leaves about one false pore in five discs.
@@ -83,17 +81,6 @@ class _Pixels(NamedTuple):
     spot: np.ndarray
     core: np.ndarray
     pole: np.ndarray
-
-
-def search_factor(grid: Grid) -> int:
-    """
-    The binning that brings a map nearest to the search resolution.
-
-    Parameters
-    ----------
-    grid : `~sunpy_features.core.geometry.grid.Grid`
-    """
-    return min(max(1, round(SEARCH_PIXEL / grid.degrees_per_pixel)), *grid.shape)
 
 
 def visibility(darkening: np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ from torch.nn import functional as F
 
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.images import block_means
-from sunpy_features.sunspots.measure.spots import search_factor
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU
 from sunpy_features.sunspots.prepare.pair import Pair
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = ["DARKEST", "MARGIN", "SHAPE", "STEP", "STRONGEST", "Chart", "crop", "window"]
 

@@ -14,10 +14,11 @@ from scipy import ndimage
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
+from sunpy_features.sunspots.prepare.resolution import SEARCH_PIXEL, search_factor
 
 __all__ = ["DarkPixels", "Shift", "check_field", "dark_pixels", "find_shift", "fits_better", "has_polar_spots"]
 
-_SAMPLE_DEGREES = 0.12  # 2": spots are sampled, and shifts are tried, about this far apart
+# Spots are sampled, and shifts are tried, at the search resolution.
 _NEAR, _FAR = 2, 13  # samples: the shifts that are tried first, and the most that are tried at all
 _DARK, _UMBRA, _BLACK = 0.85, 0.55, 0.12  # intensities that a spot, an umbra and a planet lie below
 _LEAST_MU = 0.4  # nearer the limb, the line of sight sees too little of a spot's field
@@ -88,7 +89,7 @@ def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixe
     grid, field_grid : `~sunpy_features.core.geometry.grid.Grid`
         The continuum's geometry, and the magnetogram's own.
     """
-    step = max(1, round(_SAMPLE_DEGREES / grid.degrees_per_pixel))
+    step = search_factor(grid)
     sample = intensity[::step, ::step]
     is_dark = sample < _DARK
     # Few rows and columns have spots, and labelling is slow.
@@ -113,8 +114,8 @@ def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixe
     radius = np.sqrt(size / mu / np.pi) * np.radians(step * grid.degrees_per_pixel)
     tangent = grid.sight_lines(vectors) / mu[:, None] - vectors
     discward = np.transpose(grid.to_pixels(sphere.normalise(vectors + _DISCWARD * radius[:, None] * tangent))) - pixels
-    coarsest = max(_SAMPLE_DEGREES, grid.degrees_per_pixel, field_grid.degrees_per_pixel)
-    least_gauss = _SPOT_GAUSS * min(1, 2 * _SAMPLE_DEGREES / coarsest)  # coarse pixels dilute a spot's field
+    coarsest = max(SEARCH_PIXEL, grid.degrees_per_pixel, field_grid.degrees_per_pixel)
+    least_gauss = _SPOT_GAUSS * min(1, 2 * SEARCH_PIXEL / coarsest)  # coarse pixels dilute a spot's field
     sizing = step, coarsest / grid.degrees_per_pixel, least_gauss
     return DarkPixels(pixels, discward, sample[kept], mu, labels[kept], mu**2 / np.sqrt(size), *sizing)
 
@@ -213,7 +214,7 @@ def find_shift(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> S
     if np.isnan(share):
         return Shift(np.zeros(2), 0.0, is_doubtful=False)
     leans = _leans(component)
-    has_few_spots = np.count_nonzero(np.unique(spots.spot)) < _TELLING_SPOTS
+    has_few_spots = len(np.unique(spots.spot[spots.spot > 0])) < _TELLING_SPOTS
     for reach in (_FAR,) if has_few_spots else (_NEAR, _FAR):
         peaks = [_best_shift(spots, lean, gauss, reach) for lean in leans]
         best = max(peaks, key=lambda peak: peak.score)

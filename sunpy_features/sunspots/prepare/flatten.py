@@ -8,6 +8,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.images import lattice, smooth_over_gaps
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.limb import eddington_law
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = ["LEAST_MU", "flatten"]
 
@@ -35,7 +36,7 @@ _BACKGROUND_DEGREES = 5  # wider than all but the largest spots
 _BINS, _FULL_BIN, _LEAST_QUIET = 30, 400, 25  # samples past a full bin's add nothing to its weight
 _MOST_DEGREE, _MU_PER_DEGREE, _LEAST_MU_SPAN = 5, 0.17, 0.01
 _TABLE_STEPS = 4096
-_BLOCK = 2**16  # pixels that stay in the processor's cache
+_BLOCK = 2**15  # search pixels that stay in the processor's cache
 
 
 def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
@@ -76,24 +77,32 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
 
     gain = _background(ratio, quiet & ~eclipsed, _BACKGROUND_DEGREES / cell)
     gain[eclipsed] = np.nan
-    rows, columns = (
-        np.minimum(np.arange(n) // where[0].step, m - 1) for n, m in zip(data.shape, gain.shape, strict=True)
-    )
-    gain = gain.take(columns, axis=1)  # indexing would store it by columns, and rows would be slow to fetch
+    return _divide(continuum, law, gain, where[0].step)
 
+
+def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int) -> np.ndarray:
+    """Divide by the quiet Sun. It is worked out once for each search pixel, across which it changes by under 1%."""
+    data, grid = continuum
+    side = search_factor(grid)
+    # The middle of each search pixel, or the edge of the image where that cuts one short.
+    rows, columns = (np.minimum(np.arange(0, n, side) + side // 2, n - 1) for n in data.shape)
+    gain = gain.take(columns // gain_step, axis=1, mode="clip")
     table_mu = np.linspace(0, 1, _TABLE_STEPS)
     table = np.where(table_mu > LEAST_MU, 1 / np.maximum(law(table_mu), 1e-30), np.nan).astype(np.float32)
+
     flat = np.empty(data.shape, dtype=np.float32)
-    height = max(1, _BLOCK // data.shape[1])
-    for top in range(0, len(flat), height):
-        block = slice(top, top + height)
-        steps = grid.mu_image(block)
-        steps *= _TABLE_STEPS - 1
-        out = table.take(steps.astype(np.intp), out=flat[block], mode="clip")
-        out *= data[block]
-        out *= gain[rows[block]]
-        np.clip(out, 0, _BRIGHTEST, out=out)
-        out[out < _BLACK] = np.nan
+    count = max(1, _BLOCK // len(columns))
+    for top in range(0, len(rows), count):
+        some = rows[top : top + count]
+        factor = table.take((grid.mu_image(some, columns) * (_TABLE_STEPS - 1)).astype(np.intp))
+        factor *= gain.take(some // gain_step, axis=0, mode="clip")
+        factor = factor.repeat(side, axis=1)[:, : data.shape[1]] if side > 1 else factor
+        for row in range(side):
+            lines = slice(top * side + row, (top + count) * side, side)
+            out = flat[lines]
+            np.multiply(data[lines], factor[: len(out)], out=out)
+            np.clip(out, 0, _BRIGHTEST, out=out)
+            np.copyto(out, np.nan, where=out < _BLACK)
     return flat
 
 
@@ -131,11 +140,12 @@ def _spread(values: np.ndarray) -> float:
 
 def _eclipse(ratio: np.ndarray, cell: float) -> np.ndarray:
     """Dark areas larger than any sunspot: the shadow of the Earth or the Moon."""
+    if np.count_nonzero(ratio < _SHADOW) * cell**2 <= _LARGEST_SPOT:
+        return np.zeros(ratio.shape, dtype=bool)
     labels = ndimage.label(ndimage.binary_opening(ratio < _SHADOW_EDGE))[0]  # a thin dark rim is only bad pointing
     is_shadow = np.bincount(labels[ratio < _SHADOW], minlength=labels.max() + 1) * cell**2 > _LARGEST_SPOT
     is_shadow[0] = False
-    shadow = is_shadow[labels]
-    return ndimage.binary_dilation(shadow, iterations=int(_SHADOW_DEGREES / cell) + 1) if shadow.any() else shadow
+    return ndimage.binary_dilation(is_shadow[labels], iterations=int(_SHADOW_DEGREES / cell) + 1)
 
 
 def _background(ratio: np.ndarray, quiet: np.ndarray, sigma: float) -> np.ndarray:
