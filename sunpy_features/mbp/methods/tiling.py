@@ -39,7 +39,7 @@ def score_in_tiles(
     """
     image, searched = photosphere.pixels
     zooms = [working_zoom(km / coarseness) for km in photosphere.km_per_pixel]
-    anchor = _brightest_place(image)
+    anchor = _brightest_place(photosphere)
     result = np.zeros(image.shape, np.float32)
     for (rows, row_weights), (columns, column_weights) in product(*map(_spans, image.shape, zooms)):
         if searched[rows, columns].any():
@@ -52,12 +52,20 @@ def score_in_tiles(
     return np.clip(result, 0, 1, out=result)
 
 
-def _brightest_place(image: np.ndarray) -> tuple[int, int]:
-    """Where a small square is brightest. The square settles the tie between saturated pixels."""
-    rows, columns = divmod(np.flatnonzero(image > image.max() - ANCHOR_RANGE), image.shape[1])
+def _brightest_place(photosphere: Photosphere) -> tuple[int, int]:
+    """
+    Where a small square is brightest in the pixels as they were given, which no crop changes.
+
+    The normalised ones settle a tie between saturated squares.
+    """
+    data, missing = photosphere.data, photosphere.missing
+    top = data.max(where=~missing, initial=-np.inf) if missing.any() else data.max()
+    rows, columns = divmod(np.flatnonzero(data > top - ANCHOR_RANGE * photosphere.contrast), data.shape[1])
     dy, dx = np.mgrid[-3:4, -3:4].reshape(2, -1, 1)
-    around = image[np.clip(rows + dy, 0, image.shape[0] - 1), np.clip(columns + dx, 0, image.shape[1] - 1)]
-    best = around.sum(axis=0).argmax()
+    y, x = np.clip(rows + dy, 0, data.shape[0] - 1), np.clip(columns + dx, 0, data.shape[1] - 1)
+    is_seen = (y == rows + dy) & (x == columns + dx) & ~missing[y, x]
+    total = data[y, x].sum(axis=0, dtype=float, where=is_seen)
+    best = np.lexsort((photosphere.pixels[0][rows, columns], total, is_seen.all(axis=0)))[-1]
     return int(rows[best]), int(columns[best])
 
 
