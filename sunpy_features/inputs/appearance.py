@@ -79,7 +79,9 @@ def disc_content(content: Content, sample: np.ndarray, is_picture: bool, role: s
         middle, upper = np.percentile(values, [50, 75])
         return content if content.kind else FIELD if middle > _GREY[0] and upper < _GREY[1] else INTENSITY
     low, high = np.percentile(values, [2, 98])
-    is_signed = low < _DARKEST_UMBRA * high and values.min() < -_MOST_NOISE * high
+    # An intensity that was rotated rings below zero along its edges, so a label is overruled only by more than that.
+    least_negative = LEAST_MINORITY if content.kind == "intensity" else 0
+    is_signed = low < _DARKEST_UMBRA * high and np.mean(values < -_MOST_NOISE * high) > least_negative
     if content.kind is None and (_is_inclination(values) or _fills_range_of_angles(values)):
         raise InputError(f"The {role} looks like an inclination or an azimuth. Pass a continuum and a magnetogram.")
     return content if content.kind == "field" else FIELD if is_signed else INTENSITY

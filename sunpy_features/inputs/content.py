@@ -56,7 +56,7 @@ _SEGMENTS = {
     r"field|bmag": UNSIGNED,
     r"bp|bt|bx|by": _TRANSVERSE,
     r"linewidth|linedepth": Content("other", "a spectral line's width or depth"),
-    r"stokes": Content("other", "a set of Stokes spectra"),
+    r"stokes": Content("other", "a set of Stokes parameters"),
     r"continuum|icnt": INTENSITY,
     r"magnetogram|blos": LINE_OF_SIGHT,
     r"br|bz": RADIAL,
@@ -72,9 +72,10 @@ _WORDS = {
     r"line ?(width|depth)": _SEGMENTS["linewidth|linedepth"],
     r"h-alpha|h i 6563|ca ii h line": _CHROMOSPHERE,
     r"v/i|stokes[ _]?[quv]\b": Content("other", "a polarisation signal, not calibrated as a field"),
+    r"\bi and v\b|\biquv\b": _SEGMENTS["stokes"],
     r"(\blos|line.of.sight|longitudinal).*(magnet|field)|\bb_?(los|long)\b": LINE_OF_SIGHT,
     r"radial.*(magnet|field)": RADIAL,
-    r"magnet|magfield": FIELD,
+    r"magnet(?!ic (bright|element))|magfield": FIELD,
     r"continuum|intensity|white": INTENSITY,
 }
 _DESCRIBING_KEYS = ("btype", "content", "dpc_obsr", "hv_measurement", "imtype", "obs_type", "wave")

@@ -35,6 +35,7 @@ _VALUE_KEYS = re.compile(r"bunit|btype|blank|bscale|bzero|bitpix|data[a-z_2]+|ch
 _NOMINAL_VIEW = {"date-obs": NOMINAL_DATE, "hgln_obs": 0.0, "hglt_obs": 0.0, "dsun_obs": AU}
 _SAME_SCALE = 0.02  # published plate scales are rounded by about this much
 _HMI_SPREAD = 0.001  # arcseconds: its two cameras differ by less
+_STALE_CENTER = 30  # arcseconds; to centre a full disc moves it by less, and leaves XCEN as it was
 _LEAST_ROLL = 0.5  # degrees; MDI's usual SOLAR_P is within this of 0 or 180
 
 
@@ -145,13 +146,19 @@ def _with_field_center(header: Header, shape: tuple[int, ...]) -> Header:
 
 def _with_pointing(header: Header, shape: tuple[int, ...]) -> Header:
     """Put the image at disc centre if the header doesn't say where it is."""
-    if {"crpix1", "crpix2"} <= header.keys():
+    if {"crpix1", "crpix2"} <= header.keys() and not _belies_disc_center(header, shape):
         # Old headers have no CRVAL, as their reference pixel is the Sun's centre.
         is_outside = not (0 <= header["crpix1"] <= shape[1] and 0 <= header["crpix2"] <= shape[0])
         if {"crval1", "crval2"} <= header.keys() or is_outside or is_from(header, "MDI"):
             return header
     center = {"crpix1": (shape[1] + 1) / 2, "crpix2": (shape[0] + 1) / 2, "crval1": 0.0, "crval2": 0.0}
     return assuming(center | header, "pointing")
+
+
+def _belies_disc_center(header: Header, shape: tuple[int, ...]) -> bool:
+    """Whether XCEN and YCEN show that a WCS at disc centre is only a default."""
+    is_default = header.get("crval1") == header.get("crval2") == 0 and _is_centered(header, shape)
+    return is_default and np.hypot(header.get("xcen", 0), header.get("ycen", 0)) > _STALE_CENTER
 
 
 def _arcsec_per_pixel(scale: u.Quantity, distance: float) -> np.ndarray:

@@ -85,6 +85,7 @@ def plane_header(
 
     time_axis = next((axis for axis in place if axis_kind(header, axis) == "time"), None)
     is_tabulated = str(header.get(f"ctype{time_axis}")).endswith("-TAB")
+    has_step = is_tabulated or any(re.fullmatch(rf"(cdelt|(cd|pc){time_axis}_){time_axis}", key) for key in header)
     is_plain = image_axes == [1, 2] and _has_plain_axes(header)
     if is_tabulated or not is_plain:
         wcs = tables if isinstance(tables, WCS) else _astropy_wcs(header, count, tables)
@@ -102,7 +103,7 @@ def plane_header(
 
     series_axes = [axis for axis in place if axis_kind(header, axis) in ("time", None)]
     is_series = any(header.get(f"naxis{axis}", 1) > 1 for axis in series_axes)
-    if time_axis is not None and (is_known or not is_series):
+    if time_axis is not None and ((is_known and has_step) or not is_series):
         if is_tabulated:
             offset = evaluate(np.array(shape[1] / 2), np.array(shape[0] / 2), time_axis)
         else:

@@ -3,16 +3,19 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sunpy_features.core.errors import InputError
 from sunpy_features.core.images import lattice
 from sunpy_features.inputs.content import Content, content_of
 from sunpy_features.inputs.files import FileFrame, explain
-from sunpy_features.inputs.formats import open_images
+from sunpy_features.inputs.formats import StoredImage, open_images
+from sunpy_features.inputs.keywords import Header
 from sunpy_features.inputs.times import header_time, settle_dates
 
 __all__ = ["FramePlan", "fingerprint", "list_frames", "plan_frames", "survey_files"]
@@ -20,6 +23,7 @@ __all__ = ["FramePlan", "fingerprint", "list_frames", "plan_frames", "survey_fil
 _UNLIKE_ANY = "unlike any other:"
 # Of an image's standard deviation. By default fpack moves a float by up to an eighth of the noise.
 _MOST_ROUNDING = 0.05
+_MOST_BANDS = 4  # images of one shape and time; more are a series whose headers all give its start
 
 
 class FramePlan(NamedTuple):
@@ -102,6 +106,7 @@ def plan_frames(files: Iterable[Path], *, mapper: Callable[..., Any] = map) -> F
     suspects = [path for paths in groups for path in paths]
     prints = dict(zip(suspects, mapper(fingerprint, suspects), strict=True)) if suspects else {}
     copies = {copy for paths in groups for copy in _second_copies(paths, prints, found[paths[0]].time is not None)}
+    copies |= _extracted_frames(alike)
     frames = [frame for path in found if path not in copies for frame in _file_frames(path, found[path].frames)]
     return FramePlan(frames, failed, sorted({*others, *copies}))
 
@@ -118,21 +123,27 @@ def _survey(path: Path) -> _Survey | Content:
     """What a file holds: intensity images, or something else."""
     with open_images(path) as images:
         header = images[0].header()
-    time, content = header_time(settle_dates(header)), content_of(header)
-    if content.kind not in (None, "intensity"):
-        return content
-    return _Survey(images[0].shape, len(images), None if time is None else time.isot)
+    content = content_of(header)
+    return _Survey(images[0].shape, len(images), _time(header)) if content.kind in (None, "intensity") else content
+
+
+def _time(header: Header) -> str | None:
+    time = header_time(settle_dates(header))
+    return None if time is None else time.isot
 
 
 def _second_copies(paths: list[Path], prints: dict[Path, str], is_dated: bool) -> Iterator[Path]:
     """Those of some files that are an earlier one packed, or have the same pixels as an earlier one."""
     paths = [path for path in paths if not prints[path].startswith(_UNLIKE_ANY)]  # a damaged file has no second copy
     seen: set[Path | str] = set()
+    originals: list[Path] = []
     for path in paths:
         unpacked = path.with_suffix("") if path.suffix.lower() in (".gz", ".fz", ".bz2") else path
         marks: set[Path | str] = {unpacked, prints[path]}
-        if marks & seen or (is_dated and _is_rounded_copy(path, paths[0])):
+        if marks & seen or (is_dated and any(_is_rounded_copy(path, each) for each in originals[:_MOST_BANDS])):
             yield path
+        else:
+            originals.append(path)
         seen |= marks
 
 
@@ -140,15 +151,34 @@ def _is_rounded_copy(path: Path, original: Path) -> bool:
     """Whether two files differ only as tile compression rounds floats, which also changes a file's size."""
     if path.stat().st_size == original.stat().st_size:
         return False
-    sample, other = _sample(path), _sample(original)
+    return _agree(_sample(path), _sample(original))
+
+
+def _agree(sample: np.ndarray, other: np.ndarray) -> bool:
     return bool(np.abs(sample - other).max() < _MOST_ROUNDING * sample.std())
+
+
+def _extracted_frames(alike: dict[_Survey, list[Path]]) -> set[Path]:
+    """The files that hold one frame of a cube which is also there."""
+    shapes = {survey.shape for survey in alike if survey.frames == 1 and survey.time is not None}
+    copies: set[Path] = set()
+    for cube in (path for survey in alike if survey.frames > 1 and survey.shape in shapes for path in alike[survey]):
+        # A damaged file fails again when its turn comes, and is reported then.
+        with suppress(InputError, OSError), open_images(cube) as images:
+            for image in images:
+                singles = alike.get(_Survey(image.shape, 1, _time(image.header())), [])[:_MOST_BANDS]
+                copies |= {single for single in singles if _agree(_sample(single), _pixels([image]))}
+    return copies
 
 
 def _sample(path: Path) -> np.ndarray:
     """Pixels from all over a file's first and last images."""
     with open_images(path) as images:
-        ends = [image.read()[lattice(image.shape)] for image in images[:: max(1, len(images) - 1)]]
-    return np.nan_to_num(np.concatenate(ends).astype(np.float32))
+        return _pixels(images[:: max(1, len(images) - 1)])
+
+
+def _pixels(images: list[StoredImage]) -> np.ndarray:
+    return np.nan_to_num(np.concatenate([image.read()[lattice(image.shape)] for image in images]).astype(np.float32))
 
 
 def fingerprint(path: Path) -> str:

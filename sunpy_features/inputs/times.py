@@ -31,10 +31,11 @@ _READ_BY_SUNPY = ("date-avg", "date-obs", "date_obs", "date-beg", "date-end")
 # DRMS, JSOC's database, spells a hyphen as two underscores.
 _OTHER_DATES = ("date__obs", "date_d$obs", "date_avg", "date_beg", "t_obs", "t_rec")
 _STANDARD = re.compile(r"(19|20)\d\d(-\d\d-\d\dT|\.\d\d\.\d\d_)\d\d:\d\d:[0-5]\d(\.\d+)?(_TAI)?")
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(\.\d+)?)?")
+_CLOCK = re.compile(r"(?i)(?!.*[ap]m)\d\d?:\d\d(:\d\d(\.\d+)?)?")  # of 24 hours
 # Earlier dates are the zeros of clocks: 1858 for the modified Julian date, and -4712 for JSOC's missing time.
 _FIRST_YEAR = 1870
 _UNIX_EPOCH = "1970-01-01T00:00:00"
+_MILLENNIUM = re.compile(r"^2000-01-01T00:00:00\.?0*$")  # a real day, but at a time that software makes up
 _GPS_BEHIND_TAI = 19 * u.s
 _LONGEST_EXPOSURE = 60 * u.s
 _LEAST_SINCE_MIDNIGHT = 1 * u.hour  # an axis that starts sooner is likelier to count from its first frame
@@ -80,7 +81,7 @@ def settle_dates(header: Header) -> Header:
     stamps = {key: _read(header.get(key), scale, iso=key in _READ_BY_SUNPY) for key in (*_READ_BY_SUNPY, *_OTHER_DATES)}
     found = {key: stamp for key, stamp in stamps.items() if stamp}
     of_day = _CLOCK.match(str(header.get("time-obs", header.get("time_obs", header.get("ut")))).strip())
-    if of_day:  # a program that tidies dates gives a bare day the time 00:00
+    if of_day or header.get("mjd-obs", 0) % 1:  # a program that tidies dates gives a bare day the time 00:00
         found = {key: re.sub(r"T00:00:00\.?0*$", "", stamp) for key, stamp in found.items()}
     days = [stamp for stamp in found.values() if not is_whole(stamp)]
     found = {key: stamp for key, stamp in found.items() if is_whole(stamp)}
@@ -115,7 +116,7 @@ def _read(value: object, scale: str, iso: bool = False) -> str | None:
     """A date in ISO form, or in JSOC's unless ``iso`` is set; `None` if it is no date, or a clock's zero."""
     if not isinstance(value, str) or value.startswith(_UNIX_EPOCH):
         return None
-    text = value.strip().removesuffix("Z")
+    text = _MILLENNIUM.sub(NOMINAL_DATE[:10], value.strip().removesuffix("Z"))
     if _STANDARD.fullmatch(text):
         try:
             datetime(*map(int, re.findall(r"\d+", text)[:6]))  # type: ignore[arg-type]
@@ -125,7 +126,7 @@ def _read(value: object, scale: str, iso: bool = False) -> str | None:
             return text
     # SolarSoft writes a day with no time in this form. One such GONG image of 2014 has its spots as they were at noon.
     text = re.sub(r"^(\d\d-[A-Za-z]{3}-\d{4}) 00:00:00\.0+$", r"\1", text)
-    if old := re.fullmatch(r"(\d\d)/(\d\d)/(\d\d)", text):  # the FITS standard's form until 1999
+    if old := re.fullmatch(r"(\d\d)/(\d\d)/([7-9]\d)", text):  # the FITS standard's form, used until 1999
         text = f"19{old[3]}-{old[2]}-{old[1]}"
     elif re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.]+[+-]\d\d:\d\d", text):
         text = datetime.fromisoformat(text).astimezone(UTC).replace(tzinfo=None).isoformat()

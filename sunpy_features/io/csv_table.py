@@ -2,7 +2,7 @@
 Tables as CSV files, with headings such as ``area [uSH]``.
 
 A CSV has no metadata, so two last columns carry, as JSON, what scores and statistics need of it. ``empty_frames`` has
-the frames that gave no rows, each on the first row of the next frame. ``view`` has the outlines of the row's frame, or
+the frames that have no rows, each on the first row of the next frame. ``view`` has the outlines of the row's frame, or
 ``disc``.
 """
 
@@ -67,7 +67,8 @@ def _place_empty_frames(meta: Mapping[str, Any], times: Iterable[str]) -> dict[s
     """The empty frames' times and outlines, by the time of the rows that are to carry them."""
     carriers = sorted(set(times) - {""})
     placed: dict[str, dict[str, Any]] = {}
-    for time in frames.empty_frames(meta) if carriers else []:
+    # A selection of rows empties further frames, which still count in a statistic.
+    for time in sorted(set(meta.get("frames", [])) - set(carriers)) if carriers else []:
         carrier = carriers[min(bisect.bisect(carriers, time), len(carriers) - 1)]
         placed.setdefault(carrier, {})[time] = meta.get("views", {}).get(time, [])
     return placed

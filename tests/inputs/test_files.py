@@ -283,3 +283,25 @@ def test_copy_whose_floats_were_rounded_counts_once(tmp_path):
     fits.CompImageHDU(pixels[::-1], header).writeto(tmp_path / "other.fits")
     assert not np.array_equal(fits.getdata(tmp_path / "a_rice.fits"), pixels)
     assert names(plan_frames(find_images(tmp_path)).unused) == ["a_rice.fits"]
+
+
+def test_each_of_two_bands_has_its_rounded_copy(tmp_path):
+    for name, frame in zip("ab", FRAMES, strict=False):
+        header = fits.getheader(write(tmp_path / f"{name}.fits", ndimage.zoom(frame, 10)))
+        fits.CompImageHDU(ndimage.zoom(frame, 10), header).writeto(tmp_path / f"{name}_rice.fits")
+    assert names(plan_frames(find_images(tmp_path)).unused) == ["a_rice.fits", "b_rice.fits"]
+
+
+def test_frame_that_was_taken_from_a_cube_counts_once(tmp_path):
+    cube = write(tmp_path / "cube.fits", FRAMES, CTYPE3="TIME", CUNIT3="s", CDELT3=10, CRPIX3=1)
+    when = {"DATE-OBS": load_image(cube)[1].date.isot}
+    write(tmp_path / "extracted.fits", FRAMES[1], **when)
+    write(tmp_path / "other_band.fits", FRAMES[0], **when)
+    plan = plan_frames(find_images(tmp_path))
+    assert (len(plan.frames), names(plan.unused)) == (len(FRAMES) + 1, ["extracted.fits"])
+
+
+def test_time_axis_with_no_step_is_given_no_cadence(tmp_path):
+    frames = load_image(write(tmp_path / "cube.fits", FRAMES, CTYPE3="TIME", CUNIT3="s"))
+    assert len({frame.date.isot for frame in frames}) == 1
+    assert "time of day" in frames[1].meta["assumed"]

@@ -51,6 +51,7 @@ def as_cube(header):
         {"date-obs": "2014-10-22", "time-obs": "11:59:25"},
         {"date-obs": "2014-10-22T00:00:00.000", "time-obs": "11:59:25"},
         {"date-obs": "2014-10-22", "time-obs": "11:59:25 UT"},
+        {"date-obs": "2014-10-22T00:00:00", "mjd-obs": Time(WHEN).mjd},
         {"date-obs": "2014/10/22", "time_obs": "11:59:25.00"},
         {"date-obs": "2014-10-22", "date_obs": "2014-10-22T11:59:25Z"},
         {"date-obs": "2014-10-22", "date-beg": WHEN},
@@ -95,7 +96,17 @@ def test_cube_with_a_maps_wcs_has_the_headers_time(dates, time):
 
 
 @pytest.mark.parametrize(
-    "date", [None, "", "MISSING", "1858-11-17T00:00:00", "1970-01-01T00:00:00", "0000-00-00", "2014-02-30T12:00:00"]
+    "date",
+    [
+        None,
+        "",
+        "MISSING",
+        "05/06/19",
+        "1858-11-17T00:00:00",
+        "1970-01-01T00:00:00",
+        "0000-00-00",
+        "2014-02-30T12:00:00",
+    ],
 )
 def test_no_date_is_no_data(date):
     found = grid({"date-obs": date, "date": "2024-01-01T10:00:00"})
@@ -110,6 +121,9 @@ def test_no_date_is_no_data(date):
         ({"date-obs": "22/10/98"}, "time of day"),
         ({"date-obs": "22-OCT-2014 00:00:00.000"}, "time of day"),
         ({"date-obs": "2014-10-22", "time-obs": "25:61:00"}, "time of day"),
+        ({"date-obs": "2014-10-22", "time-obs": "05:20:30 PM"}, "time of day"),
+        ({"date-obs": "2000-01-01T00:00:00.000"}, "time of day"),
+        ({"crval1": 0.0, "crval2": 0.0, "xcen": 300.0, "ycen": -200.0}, "pointing"),
         ({"naxis3": 50}, "time of day"),
         ({"instrume": "HMI_FRONT2", "cdelt1": 0.5042, "cdelt2": 0.5042}, "roll"),
         ({"crval1": None, "crval2": None}, "pointing"),

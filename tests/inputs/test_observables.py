@@ -72,6 +72,8 @@ SHARP = "hmi.sharp_cea_720s.377.20110215_020000_TAI"
         ("a.fits", {"instrume": "VBI", "linewav": 393.327}, "other", None),
         ("a.fits", {"instrume": "VBI", "wavelnth": 430.52}, None, None),
         ("a.fits", {"instrume": "CRISP", "wavelnth": 656.3}, None, None),
+        ("a.fits", {"obs_type": "FG shuttered I and V"}, "other", None),
+        ("a.fits", {"content": "G-band magnetic bright points"}, None, None),
         ("a.fits", {"content": "LINEWIDTH", "bunit": "mA"}, "other", None),
         ("a.fits", {"wavelnth": 430.5, "waveunit": "angstrom"}, None, None),
         ("gband_bp.fits", {}, None, None),

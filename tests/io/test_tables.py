@@ -194,3 +194,10 @@ def test_a_twelve_hour_clock_and_the_row_numbers_of_pandas(tmp_path):
     table = read(tmp_path / "a.csv")
     assert table.colnames == ["time", "id"]
     assert table["time"].isot.tolist() == ["2014-10-19T23:59:25.000", "2014-10-20T00:30:00.000"]
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_frames_that_a_selection_emptied_are_kept(series, suffix, tmp_path):
+    table = concatenate(series)
+    write(table[:1], tmp_path / f"a{suffix}")
+    assert list(read(tmp_path / f"a{suffix}").meta["frames"]) == list(table.meta["frames"])

@@ -218,3 +218,18 @@ def test_plage_is_marked_where_its_field_is(shared_data):
     marked = detect_mbps(image, scale=0.066 * u.arcsec).segmentation.data > 0
     assert np.mean(np.abs(field[marked]) > 500) > 0.88
     assert marked[(np.abs(field) > 700) & (image > np.median(image))].mean() > 0.65
+
+
+def test_smaller_tiles_are_tried_when_memory_runs_out(monkeypatch):
+    image = simulate_granulation((512, 512), n_points=20).maps[0]
+    whole, forward, sizes = detect_mbps(image), TransCNN.forward, []
+
+    def cramped(network, tile, coarseness):
+        sizes.append(tile.shape[-1])
+        if sizes[-1] > 500:
+            raise RuntimeError("CUDA out of memory")
+        return forward(network, tile, coarseness)
+
+    monkeypatch.setattr(TransCNN, "forward", cramped)
+    assert score_mbps(detect_mbps(image), whole).f1 > 0.98
+    assert sizes[0] > 500 > sizes[-1]

@@ -18,7 +18,7 @@ ANCHOR_RANGE = 0.3  # Pixels within this many standard deviations of the brighte
 
 
 def score_in_tiles(
-    photosphere: Photosphere, score: Callable[[np.ndarray], np.ndarray], coarseness: float = 1.0
+    photosphere: Photosphere, score: Callable[[np.ndarray], np.ndarray], coarseness: float = 1.0, side: int = TILE
 ) -> np.ndarray:
     """
     Score normalised tiles at the working scale, and blend the results on the input's grid.
@@ -31,6 +31,8 @@ def score_in_tiles(
         From a tile to a number between 0 and 1 for each of its pixels.
     coarseness : float, optional
         Work with pixels that are this many times larger than usual.
+    side : int, optional
+        The most working pixels along a tile's side.
 
     Returns
     -------
@@ -41,7 +43,7 @@ def score_in_tiles(
     zooms = [working_zoom(km / coarseness) for km in photosphere.km_per_pixel]
     anchor = _brightest_place(photosphere)
     result = np.zeros(image.shape, np.float32)
-    for (rows, row_weights), (columns, column_weights) in product(*map(_spans, image.shape, zooms)):
+    for (rows, row_weights), (columns, column_weights) in product(*map(_spans, image.shape, zooms, (side, side))):
         if searched[rows, columns].any():
             tile, places = _cut_tile(image, (rows, columns), anchor, zooms)
             scores = interpolate(score(tile), *places)
@@ -93,10 +95,10 @@ def _cut_tile(
     ]
 
 
-def _spans(length: int, zoom: float) -> list[tuple[slice, np.ndarray]]:
+def _spans(length: int, zoom: float, side: int) -> list[tuple[slice, np.ndarray]]:
     """Split an axis into equal overlapping spans, whose weights add up to one and vanish near inner ends."""
     overlap = round(OVERLAP / zoom)
-    count = max(1, ceil((length - overlap) / (TILE / zoom - overlap)))
+    count = max(1, ceil((length - overlap) / (side / zoom - overlap)))
     starts = np.linspace(0, length - overlap, count + 1).round().astype(int)
     rise = np.clip(2 * (np.arange(overlap) + 0.5) / overlap - 0.5, 0, 1)
     spans = []

@@ -2,6 +2,7 @@
 
 import copy
 import os
+from contextlib import suppress
 from functools import lru_cache, partial
 
 import numpy as np
@@ -12,11 +13,13 @@ from sunpy_features.data.weight_files import resolve_weights
 from sunpy_features.mbp.methods.tiling import score_in_tiles
 from sunpy_features.mbp.prepare.photosphere import Photosphere
 from sunpy_features.mbp.prepare.resampling import WORKING_KM
-from sunpy_features.nn.device import choose_device, has_fast_bfloat16, inference
+from sunpy_features.nn.device import choose_device, has_fast_bfloat16, inference, place
 from sunpy_features.nn.transcnn.model import TransCNN
 from sunpy_features.nn.weights import Weights, load_weights
 
 __all__ = ["load_network", "predict", "score_frame"]
+
+_SMALL_TILE = 448  # for a device that is nearly full: a sixth of the usual memory, and three overlaps wide
 
 
 def load_network(weights: str | os.PathLike[str] | None, device: str | None) -> Weights[TransCNN]:
@@ -44,7 +47,10 @@ def score_frame(network: TransCNN, photosphere: Photosphere) -> np.ndarray:
     """
     # A coarse frame is only doubled. The network's first layer halves it again, so it works on the frame's own pixels.
     coarseness = float(np.clip(min(photosphere.km_per_pixel) / 2 / WORKING_KM, 1, network.config.max_coarseness))
-    return score_in_tiles(photosphere, partial(predict, _streamlined(network), coarseness=coarseness), coarseness)
+    score = partial(predict, _streamlined(network), coarseness=coarseness)
+    with suppress(MemoryError):
+        return score_in_tiles(photosphere, score, coarseness)
+    return score_in_tiles(photosphere, score, coarseness, _SMALL_TILE)
 
 
 def predict(network: TransCNN, image: np.ndarray, coarseness: float = 1.0) -> np.ndarray:
@@ -75,4 +81,5 @@ def _streamlined(network: TransCNN) -> TransCNN:
             layers[0], layers[1] = nn.utils.fuse_conv_bn_eval(layers[0], layers[1]), nn.Identity()  # type: ignore[type-var]
     device = next(network.parameters()).device
     dtype = torch.bfloat16 if device.type == "cpu" and has_fast_bfloat16(device) else torch.float32
-    return network.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    place(network.to(dtype), device)
+    return network

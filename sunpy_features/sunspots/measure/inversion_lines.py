@@ -87,15 +87,18 @@ def find_inversion_lines(
     surface, pixel_area = field.locate(x + left, y + bottom)
     vectors = surface.vectors
     # A step runs from each vertex to the next, but not from one contour's end to another's start.
-    real = footprints.owner_at(vectors[:-1]) == group
+    # It is judged at its middle, as a contour runs the other way in a reversed field.
+    middles = sphere.normalise(vectors[:-1] + vectors[1:])
+    real = footprints.owner_at(middles) == group
     real[np.cumsum([len(contour) for contour in contours])[:-1] - 1] = False
     if field.kind != "radial":
-        real &= ~_is_false(vectors[:-1], field.grid.sight_lines(vectors[:-1]), poles)
+        real &= ~_is_false(middles, field.grid.sight_lines(middles), poles)
     km = np.radians(sphere.separation(vectors[:-1], vectors[1:])) * field.grid.rsun.value
 
     # The field's change across a step of one pixel, over that pixel's true extent across the line.
     slopes = [ndimage.map_coordinates(slope, [y, x], order=1) for slope in np.nan_to_num(np.gradient(gauss))]
-    gradient = np.hypot(*slopes)[:-1] * km / (pixel_area[:-1] * np.maximum(np.hypot(np.diff(x), np.diff(y)), 1e-9))
+    steepness = np.hypot(*slopes) / pixel_area
+    gradient = (steepness[:-1] + steepness[1:]) / 2 * km / np.maximum(np.hypot(np.diff(x), np.diff(y)), 1e-9)
     runs = ndimage.find_objects(ndimage.label(real)[0]) if real.any() else []
     lines = [vectors[run.start : run.stop + 1] for (run,) in runs]
     return InversionLines(lines, float(km[real].sum() / 1000), float(np.sum((gradient * km)[real])), r_value)

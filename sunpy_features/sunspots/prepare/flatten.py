@@ -5,18 +5,19 @@ from numpy.polynomial import Polynomial
 from scipy import ndimage
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.images import lattice, smooth_over_gaps
+from sunpy_features.core.images import lattice, long_runs, smooth_over_gaps
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.limb import eddington_law
 from sunpy_features.sunspots.prepare.resolution import search_factor
 
-__all__ = ["LEAST_MU", "flatten"]
+__all__ = ["LEAST_MU", "flatten", "is_lit"]
 
 #: The search stops 83° from disc centre, where an error of a pixel in the pointing looks like a dark rim.
 LEAST_MU = 0.12
 _QUIET_GAUSS = 60  # three times the noise of MDI's magnetograms
 # Intensities, with the quiet Sun at 1.
 _BLACK = 0.02  # darker than any umbra: padding, lost rows or a planet
+_RIPPLE = 0.003  # of the mean; a cubic spline's fall below it within five pixels of an edge
 _BRIGHTEST = 1.3  # brighter than any facula: a cosmic ray, which must not hide a pore
 _PENUMBRA = 0.88  # below it, a pixel is left out of the fit
 _SHADOW_EDGE = 0.85
@@ -27,6 +28,10 @@ _LIT = 0.7  # of the brightest tenth: the first cut, before any law is fitted
 _MOST_SCATTER = 0.12  # the median departure from the law; resolved granulation has about 0.1
 _BACKGROUND_TOLERANCES = 0.35, 0.15  # the second pass leaves out the unmagnetised edges of spots
 _LEAST_QUIET_WEIGHT = 0.05  # where less is quiet, the limb-darkening law is trusted alone
+
+# A bad line has under this share of the light two pixels to either side, in 12 samples running, half a degree apart.
+# One that MDI lost, in a JPEG 2000 file, is black at its ends and has 0.9 in its middle.
+_DARK_LINE, _LINE_REACH, _LINE_SAMPLES, _LINE_STEP = 0.96, 2, 12, 0.5
 
 _LARGEST_SPOT = 0.01 * 2 * np.pi * np.degrees(1) ** 2  # square degrees; the record is 0.006 of a hemisphere
 _SHADOW_DEGREES = 3  # the margin that takes in a shadow's soft edge
@@ -58,7 +63,7 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
     data, grid = continuum
     where = lattice(data.shape)
     values, mu = data[where], grid.mu_image(*where)
-    valid = (values > 0) & (mu > LEAST_MU)
+    valid = is_lit(values) & (mu > LEAST_MU)
     quiet = valid.copy() if field is None else valid & ~(np.abs(field[where]) > _QUIET_GAUSS)
     cell = where[0].step * grid.degrees_per_pixel
     eclipsed = np.zeros(valid.shape, dtype=bool)
@@ -77,7 +82,12 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
 
     gain = _background(ratio, quiet & ~eclipsed, _BACKGROUND_DEGREES / cell)
     gain[eclipsed] = np.nan
-    return _divide(continuum, law, gain, where[0].step)
+    return _drop_defects(_divide(continuum, law, gain, where[0].step), grid.degrees_per_pixel)
+
+
+def is_lit(values: np.ndarray) -> np.ndarray:
+    """Which of a continuum's ``values`` are not padding, where an interpolation may have left ripples about zero."""
+    return values > _RIPPLE * np.mean(values, where=values > 0) if np.any(values > 0) else values > 0
 
 
 def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int) -> np.ndarray:
@@ -102,7 +112,18 @@ def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int)
             out = flat[lines]
             np.multiply(data[lines], factor[: len(out)], out=out)
             np.clip(out, 0, _BRIGHTEST, out=out)
-            np.copyto(out, np.nan, where=out < _BLACK)
+    return flat
+
+
+def _drop_defects(flat: np.ndarray, degrees_per_pixel: float) -> np.ndarray:
+    """Make NaN of what is too dark to be the Sun, and of rows and columns that are dark for longer than any spot."""
+    step = max(1, round(_LINE_STEP / degrees_per_pixel))
+    for image in (flat, flat.T):
+        sample = image[:, ::step].copy()
+        sides = np.minimum(sample[: -2 * _LINE_REACH], sample[2 * _LINE_REACH :])
+        is_dark = sample[_LINE_REACH:-_LINE_REACH] < _DARK_LINE * sides
+        image[_LINE_REACH + np.flatnonzero(long_runs(is_dark.T, _LINE_SAMPLES).any(axis=0))] = np.nan
+    np.copyto(flat, np.nan, where=flat < _BLACK)
     return flat
 
 

@@ -20,7 +20,7 @@ from sunpy_features.sunspots.prepare.coincidence import (
     fits_better,
     has_polar_spots,
 )
-from sunpy_features.sunspots.prepare.flatten import LEAST_MU, flatten
+from sunpy_features.sunspots.prepare.flatten import LEAST_MU, flatten, is_lit
 from sunpy_features.sunspots.prepare.register import align_field, align_shifted, has_same_pixels, mean_displacement
 
 __all__ = ["Pair", "prepare_continuum", "prepare_pair"]
@@ -186,7 +186,7 @@ def _input_flags(observable: Observable) -> Flag:
 def _lit(light: Frame) -> np.ndarray:
     """Which points of the image's lattice are on the searched disc, and have light."""
     where = lattice(light.grid.shape)
-    return (light.data[where] > 0) & (light.grid.mu_image(*where) > LEAST_MU)
+    return is_lit(light.data[where]) & (light.grid.mu_image(*where) > LEAST_MU)
 
 
 def _eclipse_flag(light: Frame, intensity: np.ndarray) -> Flag:

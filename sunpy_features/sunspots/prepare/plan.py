@@ -21,16 +21,17 @@ from sunpy_features.inputs.header import grid_from_header
 from sunpy_features.inputs.keywords import Header, patch_number
 from sunpy_features.inputs.observables import read_observable
 from sunpy_features.inputs.survey import fingerprint, survey_files
-from sunpy_features.sunspots.prepare.register import MAX_GAP
+from sunpy_features.sunspots.prepare.register import MAX_GAP, source_pixels
 
 __all__ = ["Exposure", "Plan", "choose_field", "describe", "pair_up", "plan_pairs"]
 
 _MAX_GAP = np.timedelta64(int(MAX_GAP.to_value(u.ms)), "ms")
 _SAME_TIME = np.timedelta64(1, "s")  # archives round one exposure's time differently
 _ROTATION_DEGREES = 4  # in MAX_GAP
-# Two images show the same place if their centres and their radii differ by less than this part of the radius.
-# Helioviewer's HMI frames are a fifth wider than JSOC's.
-_SAME_PLACE = 0.25
+# Two images show the same place if each holds this share of the other's Sun. Two projections of one patch have other
+# corners, so one of them need only hold the second share.
+_SAME_PLACE, _SAME_PATCH = 0.95, 0.5
+_PLACE_POINTS = 16  # along each side
 
 
 class Exposure(NamedTuple):
@@ -63,15 +64,19 @@ class Plan(NamedTuple):
 
 def describe(source: Any) -> Exposure:
     """Read what pairing needs from a Map, an NDCube, or the header of a file or a frame of one."""
+    return _exposure(source, *_header_and_grid(source))
+
+
+def _header_and_grid(source: Any) -> tuple[Header, Grid]:
     if not isinstance(source, str | os.PathLike | FileFrame):
-        return _exposure(source, keywords_of(source), grid_of(source))
+        return keywords_of(source), grid_of(source)
     frame = source if isinstance(source, FileFrame) else FileFrame(Path(source))
     with open_images(frame.path) as images:
         if len(images) > 1 and frame.number is None:
             raise InputError(f"{source} holds {len(images)} frames. Pass load_image(file) as the series.")
         image = images[frame.number or 0]
         header = image.header()
-    return _exposure(source, header, grid_from_header(header, image.shape))
+    return header, grid_from_header(header, image.shape)
 
 
 def _exposure(source: Any, header: Header, grid: Grid) -> Exposure:
@@ -129,8 +134,12 @@ def pair_up(images: list[Exposure], others: list[Exposure]) -> list[list[Exposur
             is_tied = not nearest or abs(other.time - nearest[0].time) <= _SAME_TIME
             if is_tied and _overlap(image, other):
                 nearest.append(other)
-        same = [other for other in nearest if _same_place(image, other)]
-        pairs.append([other for other in same if other.is_heliographic == image.is_heliographic] or same or nearest)
+        if len(nearest) > 1:
+            shares = [_shared_view(image, other) for other in nearest]
+            nearest = [
+                other for other, share in zip(nearest, shares, strict=True) if share >= _SAME_PLACE * max(shares)
+            ]
+        pairs.append([other for other in nearest if other.is_heliographic == image.is_heliographic] or nearest)
     return pairs
 
 
@@ -139,11 +148,24 @@ def _overlap(a: Exposure, b: Exposure) -> bool:
     return bool(sphere.separation(a.center, b.center) < reach)
 
 
-def _same_place(a: Exposure, b: Exposure) -> bool:
-    if a.series[1] is not None and a.series == b.series:
-        return True
-    tolerance = _SAME_PLACE * max(a.radius, b.radius)
-    return bool(abs(a.radius - b.radius) < tolerance and sphere.separation(a.center, b.center) < tolerance)
+def _shared_view(a: Exposure, b: Exposure) -> float:
+    """How nearly two images show the same part of the Sun, from 0 to 1."""
+    if a.radius == b.radius and np.array_equal(a.center, b.center):
+        return 1
+    if not _overlap(a, b):
+        return 0
+    one, other = (_header_and_grid(each.source)[1] for each in (a, b))
+    shares = _share_within(one, other), _share_within(other, one)
+    is_one_patch = a.series[1] is not None and a.series == b.series and a.is_heliographic != b.is_heliographic
+    return 1 if is_one_patch and max(shares) > _SAME_PATCH else min(shares)
+
+
+def _share_within(grid: Grid, other: Grid) -> float:
+    """How much of the Sun in one image also lies in another."""
+    y, x = np.meshgrid(*((np.arange(_PLACE_POINTS) + 0.5) / _PLACE_POINTS * size - 0.5 for size in grid.shape))
+    on_disc = grid.locate(x, y).mu > 0
+    there = np.transpose(source_pixels(other, grid, x[on_disc], y[on_disc])) + 0.5
+    return float(np.all((there > 0) & (there < other.shape[::-1]), axis=1).sum() / max(on_disc.sum(), 1))
 
 
 def _preference(exposure: Exposure) -> tuple[bool, int]:
@@ -196,7 +218,7 @@ def _exposures(path: Path) -> list[Exposure] | Content:
 
 def _is_copy(a: Exposure, b: Exposure) -> bool:
     """Whether two continua of one time are one observation."""
-    if (a.series, a.wavelength) != (b.series, b.wavelength) or not _same_place(a, b):
+    if (a.series, a.wavelength) != (b.series, b.wavelength) or _shared_view(a, b) < _SAME_PLACE:
         return False
     return not (a.is_nominal or b.is_nominal) or _identity(a) == _identity(b)
 

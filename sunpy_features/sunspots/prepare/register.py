@@ -10,7 +10,7 @@ from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
 from sunpy_features.inputs.frame import Frame
 
-__all__ = ["MAX_GAP", "align_field", "align_shifted", "has_same_pixels", "mean_displacement"]
+__all__ = ["MAX_GAP", "align_field", "align_shifted", "has_same_pixels", "mean_displacement", "source_pixels"]
 
 #: Spots change too much for a pair further apart in time.
 MAX_GAP = 6 * u.hour
@@ -57,7 +57,7 @@ def align_field(field: Frame, grid: Grid, shift: ArrayLike = (0, 0)) -> np.ndarr
     if shrink > 1:  # average what a coarser pixel covers; the filter would smear NaN along whole rows
         data = np.where(np.isnan(data), np.nan, ndimage.uniform_filter(np.nan_to_num(data), shrink | 1))
     ys, xs = (np.arange(0, size + _STEP, _STEP) for size in grid.shape)
-    sources = np.array(_source_pixels(field.grid, grid, xs[None, :] + dx, ys[:, None] + dy), dtype=np.float32)
+    sources = np.array(source_pixels(field.grid, grid, xs[None, :] + dx, ys[:, None] + dy), dtype=np.float32)
     along_rows = [np.ascontiguousarray(_refine(axis.T, grid.shape[1]).T) for axis in sources[::-1]]
     order = int(field.grid.degrees_per_pixel / 2 > _SLACK)  # on a fine grid the nearest pixel is near enough
     if has_same_pixels(field.grid, grid) and (dx or dy):
@@ -106,8 +106,8 @@ def has_same_pixels(source: Grid, grid: Grid) -> bool:
     return abs(source.degrees_per_pixel / grid.degrees_per_pixel - 1) < _SAME_SIZE
 
 
-def _source_pixels(source: Grid, grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where pixels of ``grid`` are in ``source``."""
+def source_pixels(source: Grid, grid: Grid, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the pixels ``x, y`` of ``grid`` are in ``source``."""
     return source.to_pixels(sphere.differential_rotation(grid.locate(x, y).vectors, grid.time, source.time))
 
 
@@ -115,7 +115,7 @@ def _displacements(source: Grid, grid: Grid) -> np.ndarray:
     """Rows of ``(x, y)``: how many pixels some points on the disc move from ``grid`` to ``source``."""
     y, x = np.meshgrid(*(np.linspace(0, size - 1, 9) for size in grid.shape), indexing="ij")
     on_disc = grid.locate(x, y).mu > 0
-    return np.subtract(_source_pixels(source, grid, x, y), (x, y))[:, on_disc].T
+    return np.subtract(source_pixels(source, grid, x, y), (x, y))[:, on_disc].T
 
 
 def _refine(coarse: np.ndarray, count: int) -> np.ndarray:

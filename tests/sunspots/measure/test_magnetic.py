@@ -190,3 +190,11 @@ def test_white_light_gives_the_same_spots_and_no_magnetic_column(draw_spots):
         groups[0].inversion_lines  # noqa: B018
     with pytest.raises(InputError, match="magnet"):
         detect_sunspot_groups(maps[1])
+
+
+def test_inversion_lines_are_the_same_in_a_reversed_field(samples):
+    light, field = (load_image(samples / f"mdi_20020331_{kind}.fits") for kind in ("continuum", "magnetogram"))
+    one, other = (rules((light, sunpy.map.Map(sign * field.data, field.meta))) for sign in (1, -1))
+    assert one.pil_length.max() > 50 * u.Mm
+    for name in ("pil_length", "weighted_pil_length"):
+        assert u.allclose(one.columns[name], other.columns[name], rtol=1e-3)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ndcube import NDCube
 from regions import PixCoord
 
-from sunpy_features import Flag, InputError, SunpyFeaturesWarning, classify_sunspot_groups
+from sunpy_features import Flag, InputError, SunpyFeaturesWarning, classify_sunspot_groups, detect_sunspot_groups
 from sunpy_features.core import load_image
 from sunpy_features.core.geometry import sphere
 
@@ -198,3 +198,18 @@ REFUSED = {
 def test_refused(maps, message):
     with pytest.raises(InputError, match=message):
         classify_sunspot_groups(*REFUSED[message](*maps))
+
+
+@pytest.mark.parametrize("line", [np.s_[800, :], np.s_[:, 300]], ids=["row", "column"])
+def test_line_that_is_dim_and_not_lost_is_no_spot(maps, line):
+    data = maps[0].data.copy()
+    data[line] *= np.resize(np.repeat([0.03, 0.8], 50), len(data))
+    found, clean = (detect_sunspot_groups(each) for each in (sunpy.map.Map(data, maps[0].meta), maps[0]))
+    assert found.area.value == pytest.approx(clean.area.value, rel=0.01)
+
+
+@pytest.mark.parametrize("clip", [True, False])
+def test_ripples_in_the_padding_of_a_rotated_cutout_are_no_eclipse(samples, clip):
+    maps = [load_image(samples / f"hmi_ar11158_{kind}.fits") for kind in ("continuum", "magnetogram")]
+    (group,) = classify_sunspot_groups(*(each.rotate(20 * u.deg, missing=0, clip=clip) for each in maps))
+    assert (group.hale_class, group.flags) == ("beta-gamma-delta", Flag(0))

@@ -88,3 +88,12 @@ def test_pair_in_one_file(tmp_path):
     images = [fits.ImageHDU(np.ones((10, 10)), header) for header in headers]
     fits.HDUList([fits.PrimaryHDU(), *images]).writeto(tmp_path / "pair.fits")
     assert [[frame.number for frame in job] for job in plan_pairs(find_images(tmp_path)).jobs] == [[1, 0]]
+
+
+@pytest.mark.parametrize("patch", [{}, {"HARPNUM": 377}])
+@pytest.mark.parametrize("apart", [15, 50])
+def test_strips_side_by_side_are_not_copies(tmp_path, patch, apart):
+    for name, y in (("north", apart), ("south", 0)):
+        for kind, unit in (("continuum", "DN/s"), ("magnetogram", "G")):
+            write(tmp_path / f"{name}.{kind}.fits", data=np.ones((10, 200)), BUNIT=unit, CRPIX1=100, CRVAL2=y, **patch)
+    assert jobs(tmp_path) == [[f"{name}.continuum.fits", f"{name}.magnetogram.fits"] for name in ("north", "south")]
