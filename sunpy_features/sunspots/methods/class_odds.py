@@ -29,6 +29,7 @@ _CLEAR_MU = 0.6
 # faint. So darkening is divided by a power of mu. It and the darkening that is as good as none were chosen by leaving
 # out each development region in turn.
 _MU_POWER, _LEAST_MU, _FAINT_PORE = 3, 0.3, 0.03
+_OVERLOOKED = 1  # the most log odds that a layout gives to followers which the image doesn't show; a judgement
 _SHORT_LINE = 5  # Mm of inversion line; even a plain bipole has about so much
 
 
@@ -47,12 +48,14 @@ def measured_features(groups: Groups, layouts: Features) -> dict[str, Features]:
         ratios = np.array([getattr(each.margins, name) for each in groups.evidence])
         return _clarity(layouts) * np.log(np.minimum(ratios + _LEAST_MARGIN, _GREATEST_MARGIN))
 
-    usually_bipolar = softmax(prior_log_odds("mcintosh", layouts), axis=1) @ ~IS_UNIPOLAR
+    usually_bipolar = _log_odds(softmax(prior_log_odds("mcintosh", layouts), axis=1) @ ~IS_UNIPOLAR)
     second = np.array([each.second_polarity for each in groups.evidence])
+    # A bipole's layout is weak evidence once its ends are clearly seen to have one polarity.
+    belief = np.maximum(second / (second + _FAINT_PORE), 1 - _clarity(layouts))
     return {
         "bipolar": {
             "log_second_polarity": np.log(second / np.maximum(layouts["mu"], _LEAST_MU) ** _MU_POWER + _FAINT_PORE),
-            "layout_log_odds": _log_odds(usually_bipolar),
+            "layout_log_odds": usually_bipolar - (1 - belief) * np.maximum(usually_bipolar - _OVERLOOKED, 0),
         },
         "mixed": {
             "mixed_spots": margin("mixed_spots"),

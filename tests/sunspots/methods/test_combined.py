@@ -41,3 +41,8 @@ def test_network_corrects_the_measurements():
             right[method] += np.sum(classify(*sun[:2], method=method).hale_class == "beta-delta")
     assert right["combined"] >= 17  # of 24
     assert right["combined"] > right["combined, without the network"]
+
+
+def test_two_large_spots_of_one_polarity_are_unipolar(draw_spots):
+    (group,) = classify_sunspot_groups(*draw_spots((3, 15, 1.5, 1), (-3, 15, 1.5, 1), radial=True), field="radial")
+    assert (group.hale_class, group.mcintosh[0]) == ("alpha", "H")
