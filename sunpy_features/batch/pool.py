@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 #: Each item with its result, or with ``lost`` if the worker that ran it died.
 Results = Generator[tuple[Any, Any], None, None]
 
+_REUSED_BYTES = 30 * 2**20  # just under the most that glibc's mmap threshold rises to; see mallopt(3)
 _LEAST_QUEUED_ON_DASK = 64  # a cluster that scales by its load grows only if work is waiting
 
 
@@ -143,6 +144,7 @@ def _start_worker(threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     gc.disable()
+    bytes(_REUSED_BYTES)  # once glibc has freed so large a block, it reuses smaller ones without faulting them in again
 
 
 def _run_in_worker(work: Callable[[Item], Any], item: Item) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import astropy.units as u
 from astropy.time import Time
@@ -156,7 +157,12 @@ def header_time(header: Header, order: tuple[str, ...] = _READ_BY_SUNPY) -> Time
         The keywords to try.
     """
     stamp = next((header[key] for key in order if key in header), None)
-    return None if stamp is None else parse_time(stamp, scale="tai" if "TAI" in stamp else "utc").utc
+    return None if stamp is None else _parse(stamp)
+
+
+@lru_cache(maxsize=16)  # several checks of one header ask for its time
+def _parse(stamp: str) -> Time:
+    return parse_time(stamp, scale="tai" if "TAI" in stamp else "utc").utc
 
 
 def time_on_axis(header: Header, axis: int, offset: u.Quantity) -> tuple[Time, list[str]]:

@@ -5,7 +5,7 @@ from numpy.polynomial import Polynomial
 from scipy import ndimage
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.images import lattice, long_runs, smooth_over_gaps
+from sunpy_features.core.images import block_means, lattice, long_runs, smooth_over_gaps
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.limb import eddington_law
 from sunpy_features.sunspots.prepare.resolution import search_factor
@@ -171,10 +171,14 @@ def _eclipse(ratio: np.ndarray, cell: float) -> np.ndarray:
 
 def _background(ratio: np.ndarray, quiet: np.ndarray, sigma: float) -> np.ndarray:
     """The factor that brings the local quiet Sun to 1."""
-    size, gain = int(2 * sigma) | 1, np.ones(ratio.shape, dtype=np.float32)
+    size, gain = int(sigma) | 1, np.ones(ratio.shape, dtype=np.float32)
+    height, width = ratio.shape
 
     def blur(image: np.ndarray) -> np.ndarray:
-        return ndimage.uniform_filter(ndimage.uniform_filter(image, size, mode="constant"), size, mode="constant")
+        """Two boxes, each twice ``sigma`` wide. So smooth a result needs only half the resolution."""
+        half = block_means(np.pad(image, ((0, height % 2), (0, width % 2))), 2)
+        half = ndimage.uniform_filter(ndimage.uniform_filter(half, size, mode="constant"), size, mode="constant")
+        return half.repeat(2, axis=1).repeat(2, axis=0)[:height, :width]
 
     for tolerance in _BACKGROUND_TOLERANCES:
         excess = ratio * gain - 1
