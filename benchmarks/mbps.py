@@ -120,7 +120,7 @@ def recurrence(data: Path, finder: Finder, band: str) -> str:
 def origin(data: Path, finder: Finder) -> str:
     """Pixel F1 between a frame and three crops of it, on the pixels that they share."""
     figures = []
-    for name, arcsec in [("rosa_gband_1", ROSA), ("gst_tio/frame_04", GST)]:
+    for name, arcsec in [("rosa_gband_1", ROSA), ("rosa_4170_1", ROSA), ("gst_tio/frame_04", GST)]:
         image = read(data, f"photosphere/{name}")
         whole = finder(image, arcsec).mask
         crops = [np.s_[1:, 1:], np.s_[5:, 3:], np.s_[22:, 39:]]

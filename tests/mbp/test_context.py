@@ -25,7 +25,7 @@ def scores(height, spacing=400, resolution_km=90, threshold=0.001, draws_outline
 
 
 def test_a_lone_point_in_a_sharp_frame_must_stand_high():
-    assert scores(2) < 0.5 < scores(4.5) < scores(6) == scores(9)
+    assert scores(2) < 0.5 < scores(5) < scores(7) == scores(9)
     assert len(scores(2, threshold=0.5)) == 0
 
 

@@ -233,3 +233,12 @@ def test_smaller_tiles_are_tried_when_memory_runs_out(monkeypatch):
     monkeypatch.setattr(TransCNN, "forward", cramped)
     assert score_mbps(detect_mbps(image), whole).f1 > 0.98
     assert sizes[0] > 500 > sizes[-1]
+
+
+@pytest.mark.parametrize(("name", "arcsec"), [("rosa_gband_2", 0.09), ("gst_tio/frame_10", 0.034)])
+def test_a_blur_does_not_turn_granules_into_points(shared_data, name, arcsec):
+    """The blur is 65 km, which makes either frame about as soft as Hinode's."""
+    image = fits.getdata(shared_data / f"photosphere/{name}.fits").astype("f4")
+    frames = image, ndimage.gaussian_filter(image, 0.09 / arcsec)
+    sharp, soft = (len(detect_mbps(frame, scale=arcsec * u.arcsec / u.pix)) for frame in frames)
+    assert 0.75 * sharp < soft < 1.5 * sharp

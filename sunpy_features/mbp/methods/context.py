@@ -18,19 +18,18 @@ __all__ = ["scored_features"]
 
 SURROUNDINGS_KM = 2500  # two granules
 SHARP_KM, SOFT_KM = 140, 180  # resolutions: a 1 m telescope's in fair seeing, and a perfect 0.5 m telescope's
-# The mean probability nearby in quiet Sun, network and plage, and what is added to the log odds at each. In sharp quiet
-# Sun that leaves the choice to a point's height, which noise changes less. In plage it puts 90% of the marked pixels
-# on field, and in soft frames it keeps the counts of one that is blurred. The model card names the scenes behind these.
+# The mean probability nearby in quiet Sun, network and plage, and what is added to the log odds at each. The first keeps
+# the counts of a frame that is blurred, and the last puts 90% of the marked pixels in plage on field. The model card
+# names the scenes behind these.
 MEAN_PROBABILITIES = (0.02, 0.035, 0.07)
-SHARP_LOG_ODDS = (0.5, -0.7, -0.7)
-SOFT_LOG_ODDS = (0.0, 0.7, -0.55)
+LOG_ODDS = (0.5, 0.5, -0.5)
 HEIGHT_SHARES = (1.0, 0.0, 0.0)  # how far a feature's height counts at each, in a sharp frame
 # Where it counts in full: the weights of the log odds and of the height's logarithm. Their ratio is set on the GST
 # frames' labels, and their size lets a threshold of 0.1 reach most points that the network takes to be magnetic.
 ODDS_WEIGHT, HEIGHT_WEIGHT = 0.4, 2.6
-# The height over its lane, in standard deviations of the granulation, from which a point loses nothing. Blurring the
-# GST frames lowers their points as this power of the resolution.
-FULL_HEIGHT, GST_KM, BLUR_POWER = 5.5, 95, 1.4
+# The height over its lane, in standard deviations of the granulation, from which a point loses nothing. It gives the
+# best match to the GST frames' labels, and falls as this power of the resolution to keep their counts under a blur.
+FULL_HEIGHT, GST_KM, BLUR_POWER = 6.5, 95, 2.2
 LEAST_HEIGHT = 0.05  # of the full one
 SUREST = 1e-6  # A probability is held this far from 0 and 1, where float32 runs out.
 
@@ -66,9 +65,7 @@ def scored_features(
     image, searched = photosphere.pixels
     known = cell_means(searched, photosphere.cell) > 0.5
     nearby = smooth(cell_means(probability, photosphere.cell), known, SURROUNDINGS_KM / CELL_KM)
-    softness = np.interp(resolution_km, (SHARP_KM, SOFT_KM), (0, 1))
-    log_odds = (1 - softness) * np.array(SHARP_LOG_ODDS) + softness * np.array(SOFT_LOG_ODDS)
-    for rows, factor in photosphere.strips(np.exp(np.interp(nearby, MEAN_PROBABILITIES, log_odds))):
+    for rows, factor in photosphere.strips(np.exp(np.interp(nearby, MEAN_PROBABILITIES, LOG_ODDS))):
         factor *= probability[rows]
         probability[rows] = factor / (factor + (1 - probability[rows]))
 
@@ -78,9 +75,10 @@ def scored_features(
     peaks = features.pixels[brightest(features, features.values(image))]
     heights = image.ravel()[peaks] - lane_level(image, peaks, np.array(photosphere.km_per_pixel))
     full_height = FULL_HEIGHT * min(1, GST_KM / resolution_km) ** BLUR_POWER
+    sharpness = np.interp(resolution_km, (SHARP_KM, SOFT_KM), (1, 0))
     shares = np.interp(photosphere.sample(nearby, *divmod(peaks, image.shape[1])), MEAN_PROBABILITIES, HEIGHT_SHARES)
     scores = _weigh_by_height(
-        features.values(probability), (heights / full_height)[features.owner], (1 - softness) * shares[features.owner]
+        features.values(probability), (heights / full_height)[features.owner], sharpness * shares[features.owner]
     )
     kept = features.reduce(np.maximum, scores) >= threshold
     return features.take(kept), scores[kept[features.owner]]

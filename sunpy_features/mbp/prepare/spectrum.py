@@ -10,7 +10,8 @@ from sunpy_features.mbp.prepare.photosphere import Photosphere
 
 __all__ = ["Texture", "measure_texture"]
 
-SEGMENT_KM, SEGMENTS = 5000, 2000  # the pieces of rows, and as many of columns, whose spectra are averaged
+SEGMENT_KM = 5000  # the length of the pieces of rows, and of columns, whose spectra are averaged
+LEAST_SEGMENTS, LEAST_PIXELS = 2000, 400_000  # of each kind; with fewer, a crop changes the resolution by over 1%
 OVERLAP = 3  # how many pieces of a row hold each pixel
 GRANULE_BAND = (0.5e-3, 1.5e-3)  # cycles per km
 NOISE_BAND = 0.85  # the share of the Nyquist frequency above which the power is taken as noise
@@ -52,7 +53,7 @@ def _power(image: np.ndarray, searched: np.ndarray, km: float) -> np.ndarray:
     length = min(image.shape[1], round(SEGMENT_KM / km)) // 2 * 2
     # The pieces overlap, so that their tapers weigh all columns alike wherever the frame starts.
     starts = np.linspace(0, image.shape[1] - length, 1 + OVERLAP * (image.shape[1] - length) // length).astype(int)
-    step = max(1, len(image) * len(starts) // SEGMENTS)
+    step = max(1, len(image) * len(starts) // max(LEAST_SEGMENTS, LEAST_PIXELS // length))
     pieces, usable = (
         sliding_window_view(layer[::step], length, axis=1)[:, starts].reshape(-1, length) for layer in (image, searched)
     )

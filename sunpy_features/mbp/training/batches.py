@@ -22,7 +22,7 @@ COARSE = 0.45  # the share of the crops that have coarser pixels, for a network 
 FORESHORTENED, LEAST_MU = 0.12, 0.5  # the share of the crops that are squeezed, and how far
 SHIFT = 16  # The two views' origins differ by up to the network's largest stride.
 SAME_EXPOSURE = 0.4  # the share of the crops whose two views differ only in their origin
-BLANKED = 0.2  # the share of the crops that have a blank side, as beside a gap or the frame's edge
+BLANKED = 0.4  # the share of the second views that have a blank side, as beside a gap or the frame's edge
 SCORE_REACH = 11  # the side of the square within which a blurred point keeps its score
 
 
@@ -45,11 +45,14 @@ class Goals:
         The weights of the disagreement between two exposures, and between two copies of one with other origins.
     exotic : bool
         Also show faculae, and pictures whose response curve is far from straight.
+    bare_share : float
+        The share of the crops that are seen as from space, through about half a metre.
     """
 
     steadiness: float = 1.5
     shift_steadiness: float = 12.0
     exotic: bool = False
+    bare_share: float = 0
 
 
 def _sites(scene: Scene) -> np.ndarray:
@@ -155,11 +158,12 @@ class Crops:
             if self.goals.exotic:
                 image, target = add_faculae(image, target, rng)
                 image, ceiling = stretch_response(image, rng), torch.maximum(ceiling, target)
-            one, other, widened = observe_twice(image, target, ceiling, coarseness, rng)
+            one, other, widened = observe_twice(image, target, ceiling, coarseness, rng, self.goals.bare_share)
             target = target if config.draws_outlines else widened
             same = uniform(rng, 0, 1, count) < SAME_EXPOSURE
+            # Only the second view is cut, so the first shows what a granule that ends at an edge really is.
             present = _not_blank(count, crop + SHIFT, rng)
-            views, target = [one * present, torch.where(same, one, other) * present], target * present
+            views = [one, torch.where(same, one, other) * present]
         # The second view is moved, so that agreeing with the first takes a result free of the origin.
         dy, dx = rng.integers(SHIFT // 2 + 1, size=2).tolist()
         top, left = (SHIFT - dy) // 2, (SHIFT - dx) // 2
@@ -169,9 +173,11 @@ class Crops:
         logits, edges = network(
             images.to(device), torch.tensor(coarseness.tolist() * 2, device=device).view(-1, 1, 1, 1)
         )
-        target, weight = (torch.cat([layer[first], layer[second]]).to(device) for layer in (target, weight))
+        target = torch.cat([target[first], (target * present)[second]]).to(device)
+        weight = torch.cat([weight[first], weight[second]]).to(device)
         scores = logits.float().sigmoid()
-        one, other = scores[:count, :, dy:, dx:], scores[count:, :, : crop - dy, : crop - dx]
+        one = (scores[:count] * present[first].to(device))[..., dy:, dx:]
+        other = scores[count:, :, : crop - dy, : crop - dx]
         inner = np.s_[..., SHIFT // 2 : -SHIFT // 2, SHIFT // 2 : -SHIFT // 2]  # The views' edges see different things.
         steadiness = torch.where(same, self.goals.shift_steadiness, self.goals.steadiness).to(device)
         # The floor of 20 pixels, about one point, keeps an empty batch from counting for much.

@@ -9,6 +9,7 @@ from scipy import ndimage, special
 
 from sunpy_features.mbp.prepare.resampling import WORKING_KM, resize
 from sunpy_features.mbp.training.scenes import Scene, graded, locally_bright, ramp, working_image, working_photosphere
+from sunpy_features.mbp.training.telescopes import aperture_transfer
 
 __all__ = ["MURAM_ARCSEC", "muram_scene", "observe", "proxy_scene"]
 
@@ -42,8 +43,7 @@ def observe(intensity: np.ndarray, aperture_m: float, rng: np.random.Generator) 
     margin = 32
     intensity = np.pad(intensity, margin, "reflect")
     frequency = np.hypot(*np.meshgrid(*(np.fft.fftfreq(n, MURAM_ARCSEC) for n in intensity.shape), indexing="ij"))
-    ratio = np.minimum(frequency * np.degrees(MURAM_WAVELENGTH_M / aperture_m) * 3600, 1)
-    transfer = 2 / np.pi * (np.arccos(ratio) - ratio * np.sqrt(1 - ratio**2))
+    transfer = aperture_transfer(frequency * np.degrees(MURAM_WAVELENGTH_M / aperture_m) * 3600)
     image = np.fft.ifft2(np.fft.fft2(intensity) * transfer).real[margin:-margin, margin:-margin]
     return (image + rng.normal(0, PHOTON_NOISE, image.shape)).astype(np.float32)
 

@@ -5,10 +5,11 @@ import math
 import numpy as np
 import torch
 
+from sunpy_features.mbp.prepare.resampling import WORKING_KM
 from sunpy_features.mbp.training.scenes import ramp
 from sunpy_features.nn.augmentation import uniform
 
-__all__ = ["add_faculae", "observe_twice", "stretch_response"]
+__all__ = ["add_faculae", "aperture_transfer", "observe_twice", "stretch_response"]
 
 # Frequencies are in cycles for each of the network's pixels. A telescope's passband is where it transmits 1/e.
 # A perfect 0.5 m one has 0.069 at 617 nm and at the GST's scale. The ranges below bracket the training frames.
@@ -17,6 +18,8 @@ AS_OBSERVED = 0.25  # the share of the fine crops that keep their own resolution
 COARSE_NYQUIST = 0.25  # Coarse frames are enlarged twofold for the network.
 ROLL_OFF = (1.2, 4.0)  # 1.4 is like a bare aperture, 2 a Gaussian blur, and 4 a restored image.
 HALO, HALO_FREQUENCY = (-0.5, 0.35), 0.04  # the share of the light in seeing's halo; negative if over-restored
+# A telescope in space, whose images are not restored: its λ/D, its passband over D/λ, and its share of the usual noise.
+DIFFRACTION_KM, APERTURE_PASSBAND, BARE_NOISE = (120, 220), 0.52, 1 / 3
 CELL_FREQUENCY = 0.077  # the passband of the cells on which a frame's contrast is measured
 SEEING_CHANGE = 0.1  # in the passband's logarithm, between two exposures
 MOST_NOISE = 0.35  # in standard deviations of the granulation
@@ -34,6 +37,12 @@ FACULAR, FACULA_OFFSET, FACULA_PASSBAND, FACULA_BRIGHTNESS = 0.12, (2, 5), (0.06
 
 def _frequencies(size: int) -> tuple[torch.Tensor, torch.Tensor]:
     return torch.fft.fftfreq(size)[:, None], torch.fft.rfftfreq(size)
+
+
+def aperture_transfer(frequency: np.ndarray) -> np.ndarray:
+    """The modulation transfer function of a perfect circular aperture, at a ``frequency`` in units of D/λ."""
+    ratio = np.minimum(frequency, 1)
+    return 2 / np.pi * (np.arccos(ratio) - ratio * np.sqrt(1 - ratio**2))
 
 
 def add_faculae(image: torch.Tensor, target: torch.Tensor, rng: np.random.Generator) -> tuple[torch.Tensor, ...]:
@@ -79,7 +88,12 @@ def stretch_response(image: torch.Tensor, rng: np.random.Generator) -> torch.Ten
 
 
 def observe_twice(
-    image: torch.Tensor, target: torch.Tensor, ceiling: torch.Tensor, coarseness: np.ndarray, rng: np.random.Generator
+    image: torch.Tensor,
+    target: torch.Tensor,
+    ceiling: torch.Tensor,
+    coarseness: np.ndarray,
+    rng: np.random.Generator,
+    bare_share: float = 0,
 ) -> tuple[torch.Tensor, ...]:
     """
     Record each crop twice through one random instrument, with other noise and slightly other seeing.
@@ -92,6 +106,8 @@ def observe_twice(
         The size of each crop's pixels over the GST's.
     rng : `numpy.random.Generator`
         Draws the instruments.
+    bare_share : float, optional
+        The share of them that are bare apertures of about half a metre.
 
     Returns
     -------
@@ -108,12 +124,17 @@ def observe_twice(
     narrowest, widest = NARROWEST_PASSBAND * zoom, torch.where(zoom > 1, 1.5 * COARSE_NYQUIST, WIDEST_PASSBAND)
     passband = narrowest * (widest / narrowest) ** uniform(rng, 0, 1, count)
     passband = torch.where((zoom == 1) & (uniform(rng, 0, 1, count) < AS_OBSERVED), 2.0, passband)
+    is_bare = uniform(rng, 0, 1, count) < bare_share
+    cutoff = WORKING_KM * zoom / uniform(rng, *DIFFRACTION_KM, count)
+    passband = torch.where(is_bare, APERTURE_PASSBAND * cutoff, passband)
     detector = torch.where(zoom > 1, torch.sigmoid(50 * (COARSE_NYQUIST - frequency)), 1)
     halo, roll_off = uniform(rng, *HALO, count) * uniform(rng, 0, 1, count), uniform(rng, *ROLL_OFF, count)
     optics = detector * (1 - halo + halo * gaussian(HALO_FREQUENCY * zoom))
+    aperture = detector * torch.from_numpy(aperture_transfer((frequency / cutoff).numpy()))
     # Restoration filters the noise along with the image, which leaves grains of a point's size.
     grain = detector * gaussian(passband * uniform(rng, 0, 2, count).exp())
     noise_level = MOST_NOISE * uniform(rng, 0, 1, count) ** torch.where(zoom > 1, 1.5, 3)
+    noise_level = torch.where(is_bare, BARE_NOISE * noise_level, noise_level)
     grain = grain * noise_level / grain.square().mean((2, 3), keepdim=True).sqrt()
     gain, level = uniform(rng, *LOG_GAIN, count).exp(), uniform(rng, *LEVEL, count)
     bend = uniform(rng, *BEND, count) * uniform(rng, 0, 1, count)
@@ -125,6 +146,7 @@ def observe_twice(
     def expose() -> torch.Tensor:
         seeing = passband * uniform(rng, -SEEING_CHANGE, SEEING_CHANGE, count).exp()
         transfer = optics * torch.exp(-torch.exp(roll_off * torch.log(frequency / seeing)).clamp(max=30))
+        transfer = torch.where(is_bare, aperture, transfer)
         # Normalising a blurred frame restores the granulation's contrast.
         kept = (cell_power * transfer**2).sum((2, 3), keepdim=True) / cell_power.sum((2, 3), keepdim=True)
         noise = torch.view_as_complex(torch.from_numpy(rng.standard_normal((*spectrum.shape, 2), dtype=np.float32)))

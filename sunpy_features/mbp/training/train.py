@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import astropy.units as u
 import numpy as np
@@ -32,11 +33,28 @@ from sunpy_features.nn.transcnn.imagenet import load_imagenet
 
 __all__ = ["train_mbp_network"]
 
-FROM_SCRATCH = Schedule(steps=18_000, learning_rate=3e-3, weight_decay=0.05, report_every=500)
-TEACHER_SHARE = 5 / 18  # of those steps, after which the network labels the unlabelled scenes for the rest
-FINAL_GOALS = Goals(steadiness=2, shift_steadiness=30, exotic=True)
-FINAL_RATE = 2e-3
-NORMS_LEARN = 0.4  # Batch norms keep their statistics after this share of a first run.
+
+class Stage(NamedTuple):
+    """A part of a run, with a schedule of its own."""
+
+    #: Of the run's steps.
+    share: float
+    learning_rate: float
+    goals: Goals
+    #: The share of its steps after which batch norms keep their statistics.
+    norms_learn: float = 0
+
+
+FROM_SCRATCH = Schedule(steps=72_000, learning_rate=3e-3, weight_decay=0.05, report_every=500)
+NORMS_LEARN = 0.4
+STRICT_GOALS = Goals(steadiness=2, shift_steadiness=30, exotic=True)
+#: The shipped recipe. After each stage, the network labels the unlabelled scenes for the next.
+STAGES = (
+    Stage(7.5 / 72, FROM_SCRATCH.learning_rate, Goals(), NORMS_LEARN),
+    Stage(19.5 / 72, 2e-3, STRICT_GOALS),
+    Stage(36 / 72, 2e-3, STRICT_GOALS),
+    Stage(9 / 72, 1e-3, replace(STRICT_GOALS, bare_share=0.35)),
+)
 FINE_TUNING = Schedule(steps=300, learning_rate=5e-4, report_every=50)
 # Yang et al. (2023), Sect. 3.3.
 PUBLISHED = Schedule(steps=100_000, learning_rate=0.01, weight_decay=1e-4, optimizer="sgd", report_every=1000)
@@ -81,7 +99,7 @@ def train_mbp_network(
         The network to train when there are no weights to start from. ``"paper"`` starts from ImageNet weights, a
         download of 450 MB, and trains as published, on one frame of 640 pixels at a time.
     steps : int, optional
-        The number of batches: by default 300 to fine-tune, 18,000 from scratch and 100,000 for ``"paper"``.
+        The number of batches: by default 300 to fine-tune, 72,000 from scratch and 100,000 for ``"paper"``.
     seed : int, optional
         Fixes the training data, the initial weights and every batch.
     device : str, optional
@@ -114,17 +132,18 @@ def train_mbp_network(
         network.config = replace(network.config, draws_outlines=True)
     network.to(target)
     schedule = settle_schedule(schedule, steps, seed, target)
-    freeze_norms_at = 0 if fine_tuning else int(NORMS_LEARN * schedule.steps)
-    goals = Goals()
-    teacher = output.with_name(f"{output.name}.teacher.checkpoint")
-    if data is not None and not fine_tuning and preset != "paper":
-        first = replace(schedule, steps=max(1, round(TEACHER_SHARE * schedule.steps)))
-        goals = FINAL_GOALS
-        sources += _teach(network, sources, first, Path(data), teacher, progress)
-        rest = max(1, schedule.steps - first.steps)
-        schedule, freeze_norms_at = replace(schedule, steps=rest, seed=seed + 1, learning_rate=FINAL_RATE), 0
+    whole_run = Stage(1, schedule.learning_rate, Goals(), 0 if fine_tuning else NORMS_LEARN)
+    *teaching, last = STAGES if data is not None and not fine_tuning and preset != "paper" else (whole_run,)
+    checkpoints = [output.with_name(f"{output.name}.stage{index + 1}.checkpoint") for index in range(len(teaching))]
+    labelled = sources
+    for index, (stage, checkpoint) in enumerate(zip(teaching, checkpoints, strict=True)):
+        part, norms = _stage_schedule(schedule, stage, index)
+        loss = partial(Crops(sources, stage.goals).loss, network)
+        fit(network, loss, part, checkpoint=checkpoint, freeze_norms_at=norms, progress=progress)
+        sources = labelled + self_labelled_sources(Path(data or ""), partial(predict, network))
+    schedule, freeze_norms_at = _stage_schedule(schedule, last, len(teaching))
 
-    crops = Crops(sources, goals)
+    crops = Crops(sources, last.goals)
     names = [[Path(path).name for path in pair] for pair in pairs] if pairs else "the shipped recipe"
     history = train_to_file(
         network,
@@ -138,17 +157,16 @@ def train_mbp_network(
         freeze_norms_at=freeze_norms_at,
         progress=progress,
     )
-    teacher.unlink(missing_ok=True)
+    for checkpoint in checkpoints:
+        checkpoint.unlink(missing_ok=True)
     return history
 
 
-def _teach(
-    network: TransCNN, sources: list[Source], schedule: Schedule, data: Path, checkpoint: Path, progress: bool
-) -> list[Source]:
-    """Train a network on the labelled scenes, and let it label the others."""
-    loss, freeze_norms_at = partial(Crops(sources).loss, network), int(NORMS_LEARN * schedule.steps)
-    fit(network, loss, schedule, checkpoint=checkpoint, freeze_norms_at=freeze_norms_at, progress=progress)
-    return self_labelled_sources(data, partial(predict, network))
+def _stage_schedule(run: Schedule, stage: Stage, index: int) -> tuple[Schedule, int]:
+    """A stage's own schedule, and the step from which its batch norms keep their statistics."""
+    steps = max(1, round(stage.share * run.steps))
+    schedule = replace(run, steps=steps, seed=run.seed + index, learning_rate=stage.learning_rate)
+    return schedule, int(stage.norms_learn * steps)
 
 
 def _own_sources(pairs: Sequence[Pair] | None, scale: u.Quantity | None) -> list[Source]:

@@ -81,14 +81,14 @@ TRANSCNN_PRESETS = {
     "paper": TransCNNConfig(),
     # No Transformers: their patches, windows and position embeddings tie a point's score to its place in the frame.
     "compact": TransCNNConfig(
-        widths=(16, 32, 48, 64),
-        blocks=(1, 1, 2),
+        widths=(16, 32, 64, 128),
+        blocks=(2, 2, 2),
         bottleneck=False,
         hidden=64,
         depth=0,
         heads=2,
         window=7,
-        decoder=(64, 48, 32, 16),
+        decoder=(128, 64, 32, 16),
         edge_width=16,
         vit_branch=False,
         edge_module=False,
