@@ -18,9 +18,9 @@ __all__ = ["scored_features"]
 
 SURROUNDINGS_KM = 2500  # two granules
 SHARP_KM, SOFT_KM = 140, 180  # resolutions: a 1 m telescope's in fair seeing, and a perfect 0.5 m telescope's
-# The mean probability nearby in quiet Sun, network and plage, and what is added to the log odds at each. The first keeps
-# the counts of a frame that is blurred, and the last puts 90% of the marked pixels in plage on field. The model card
-# names the scenes behind these.
+# The mean probability nearby in quiet Sun, network and plage, and what is added to the log odds at each. The first
+# keeps the counts of a frame that is blurred, and the last puts 90% of the marked pixels in plage on field. The model
+# card names the scenes behind these.
 MEAN_PROBABILITIES = (0.02, 0.035, 0.07)
 LOG_ODDS = (0.5, 0.5, -0.5)
 HEIGHT_SHARES = (1.0, 0.0, 0.0)  # how far a feature's height counts at each, in a sharp frame
