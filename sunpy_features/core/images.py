@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-__all__ = ["EIGHT_NEIGHBOURS", "block_means", "bridge_gaps", "lattice", "long_runs", "smooth_over_gaps"]
+__all__ = ["EIGHT_NEIGHBOURS", "block_means", "bridge_gaps", "lattice", "long_runs", "refine_rows", "smooth_over_gaps"]
 
 #: Pixels that share an edge or a corner are connected.
 EIGHT_NEIGHBOURS = np.ones((3, 3), dtype=bool)
@@ -43,6 +43,23 @@ def block_means(image: np.ndarray, block: int | tuple[int, int]) -> np.ndarray:
     rows = image[: height * high].reshape(height, high, image.shape[1]).sum(axis=1)
     columns = [rows[:, start : width * wide : wide] for start in range(wide)]
     return sum(columns[1:], columns[0]) / np.float32(high * wide)
+
+
+def refine_rows(coarse: np.ndarray, step: int, count: int) -> np.ndarray:
+    """
+    Interpolate linearly between the rows of a coarse image.
+
+    Parameters
+    ----------
+    coarse : `numpy.ndarray`
+        Floats.
+    step : `int`
+        How many rows of the result lie from one of its rows to the next.
+    count : `int`
+        The rows of the result, which must end before the last coarse one.
+    """
+    below, part = np.divmod(np.arange(count), step)
+    return coarse[below] + (coarse[below + 1] - coarse[below]) * (part / step).astype(np.float32)[:, None]
 
 
 def smooth_over_gaps(

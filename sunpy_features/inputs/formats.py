@@ -25,7 +25,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.inputs.content import content_of, segment_name
 from sunpy_features.inputs.keywords import Header, plain_keywords
 from sunpy_features.inputs.planes import axis_kind, plane_header, world_value
-from sunpy_features.inputs.times import header_time, settle_dates, without_dates
+from sunpy_features.inputs.times import header_time, settle_dates, time_stamp, without_dates
 
 __all__ = ["FITS", "JPEG_2000", "PICTURES", "StoredImage", "cube_planes", "open_images"]
 
@@ -160,17 +160,13 @@ def _fits_images(hdus: fits.HDUList, path: Path) -> list[StoredImage]:
         if first is not hdus[0] and re.sub(r"\d", "", hdu.name) == re.sub(r"\d", "", first.name):
             return True
         keywords = _keywords(hdu, hdus, path)
-        return _time(keywords) != _time(header) and content_of(keywords) == content_of(header)
+        return time_stamp(keywords) != time_stamp(header) and content_of(keywords) == content_of(header)
 
     def describe(hdu: Any) -> Header:
         return plane_header(header if hdu is first else _keywords(hdu, hdus, path), hdu.shape, {}, hdus)
 
     frames = [first, *(hdu for hdu in images if hdu.shape == first.shape and is_frame(hdu))]
     return [StoredImage(hdu.shape, partial(describe, hdu), partial(_read, hdu, path)) for hdu in frames]
-
-
-def _time(header: Header) -> str:
-    return str(header_time(settle_dates(header)))
 
 
 def _keywords(hdu: Any, hdus: fits.HDUList, path: Path) -> Header:

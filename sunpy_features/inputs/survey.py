@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,8 +15,7 @@ from sunpy_features.core.images import lattice
 from sunpy_features.inputs.content import Content, content_of
 from sunpy_features.inputs.files import FileFrame, explain
 from sunpy_features.inputs.formats import StoredImage, open_images
-from sunpy_features.inputs.keywords import Header
-from sunpy_features.inputs.times import header_time, settle_dates
+from sunpy_features.inputs.times import time_stamp
 
 __all__ = ["FramePlan", "fingerprint", "list_frames", "plan_frames", "survey_files"]
 
@@ -124,12 +123,9 @@ def _survey(path: Path) -> _Survey | Content:
     with open_images(path) as images:
         header = images[0].header()
     content = content_of(header)
-    return _Survey(images[0].shape, len(images), _time(header)) if content.kind in (None, "intensity") else content
-
-
-def _time(header: Header) -> str | None:
-    time = header_time(settle_dates(header))
-    return None if time is None else time.isot
+    if content.kind not in (None, "intensity"):
+        return content
+    return _Survey(images[0].shape, len(images), time_stamp(header))
 
 
 def _second_copies(paths: list[Path], prints: dict[Path, str], is_dated: bool) -> Iterator[Path]:
@@ -137,21 +133,22 @@ def _second_copies(paths: list[Path], prints: dict[Path, str], is_dated: bool) -
     paths = [path for path in paths if not prints[path].startswith(_UNLIKE_ANY)]  # a damaged file has no second copy
     seen: set[Path | str] = set()
     originals: list[Path] = []
+    sample = lru_cache(2 * _MOST_BANDS)(_sample)  # the originals stay in it while the other files pass through
     for path in paths:
         unpacked = path.with_suffix("") if path.suffix.lower() in (".gz", ".fz", ".bz2") else path
         marks: set[Path | str] = {unpacked, prints[path]}
-        if marks & seen or (is_dated and any(_is_rounded_copy(path, each) for each in originals[:_MOST_BANDS])):
+        if marks & seen or (is_dated and any(_is_rounded_copy(path, each, sample) for each in originals[:_MOST_BANDS])):
             yield path
         else:
             originals.append(path)
         seen |= marks
 
 
-def _is_rounded_copy(path: Path, original: Path) -> bool:
+def _is_rounded_copy(path: Path, original: Path, sample: Callable[[Path], np.ndarray]) -> bool:
     """Whether two files differ only as tile compression rounds floats, which also changes a file's size."""
     if path.stat().st_size == original.stat().st_size:
         return False
-    return _agree(_sample(path), _sample(original))
+    return _agree(sample(path), sample(original))
 
 
 def _agree(sample: np.ndarray, other: np.ndarray) -> bool:
@@ -166,8 +163,10 @@ def _extracted_frames(alike: dict[_Survey, list[Path]]) -> set[Path]:
         # A damaged file fails again when its turn comes, and is reported then.
         with suppress(InputError, OSError), open_images(cube) as images:
             for image in images:
-                singles = alike.get(_Survey(image.shape, 1, _time(image.header())), [])[:_MOST_BANDS]
-                copies |= {single for single in singles if _agree(_sample(single), _pixels([image]))}
+                singles = alike.get(_Survey(image.shape, 1, time_stamp(image.header())), [])[:_MOST_BANDS]
+                if singles:
+                    pixels = _pixels([image])
+                    copies |= {single for single in singles if _agree(_sample(single), pixels)}
     return copies
 
 

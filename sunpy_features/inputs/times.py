@@ -20,6 +20,7 @@ __all__ = [
     "is_whole",
     "settle_dates",
     "time_on_axis",
+    "time_stamp",
     "without_dates",
 ]
 
@@ -163,6 +164,12 @@ def header_time(header: Header, order: tuple[str, ...] = _READ_BY_SUNPY) -> Time
 @lru_cache(maxsize=16)  # several checks of one header ask for its time
 def _parse(stamp: str) -> Time:
     return parse_time(stamp, scale="tai" if "TAI" in stamp else "utc").utc
+
+
+def time_stamp(header: Header) -> str | None:
+    """The time in a file's own ``header`` as ISO text, by which images are compared; `None` if it has none."""
+    time = header_time(settle_dates(header))
+    return None if time is None else time.isot
 
 
 def time_on_axis(header: Header, axis: int, offset: u.Quantity) -> tuple[Time, list[str]]:

@@ -17,6 +17,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 
 from sunpy_features.core.geometry import sphere
+from sunpy_features.core.images import refine_rows
 from sunpy_features.sunspots.measure.field_map import FieldMap, Magnetised
 from sunpy_features.sunspots.measure.footprint import MagneticFootprints
 from sunpy_features.sunspots.measure.polarity import Poles, radius_degrees
@@ -138,9 +139,8 @@ def schrijver_r(field: FieldMap, near: np.ndarray, is_own: Callable[[np.ndarray]
 
 def _between_knots(values: np.ndarray) -> np.ndarray:
     """Interpolate from the knots of R's chart to all its pixels, down the columns and then along the rows."""
-    shares = np.arange(_R_KNOTS)[:, None] / _R_KNOTS
     for _ in range(2):
-        values = (values[:-1, None] + shares * np.diff(values, axis=0)[:, None]).reshape(-1, values.shape[1]).T
+        values = refine_rows(values, _R_KNOTS, (len(values) - 1) * _R_KNOTS).T
     return values
 
 

@@ -87,7 +87,8 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
 
 def is_lit(values: np.ndarray) -> np.ndarray:
     """Which of a continuum's ``values`` are not padding, where an interpolation may have left ripples about zero."""
-    return values > _RIPPLE * np.mean(values, where=values > 0) if np.any(values > 0) else values > 0
+    positive = values > 0
+    return values > _RIPPLE * np.mean(values, where=positive) if positive.any() else positive
 
 
 def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from scipy import ndimage
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
+from sunpy_features.core.images import refine_rows
 from sunpy_features.inputs.frame import Frame
 
 __all__ = ["MAX_GAP", "align_field", "align_shifted", "has_same_pixels", "mean_displacement", "source_pixels"]
@@ -58,14 +59,14 @@ def align_field(field: Frame, grid: Grid, shift: ArrayLike = (0, 0)) -> np.ndarr
         data = np.where(np.isnan(data), np.nan, ndimage.uniform_filter(np.nan_to_num(data), shrink | 1))
     ys, xs = (np.arange(0, size + _STEP, _STEP) for size in grid.shape)
     sources = np.array(source_pixels(field.grid, grid, xs[None, :] + dx, ys[:, None] + dy), dtype=np.float32)
-    along_rows = [np.ascontiguousarray(_refine(axis.T, grid.shape[1]).T) for axis in sources[::-1]]
+    along_rows = [np.ascontiguousarray(refine_rows(axis.T, _STEP, grid.shape[1]).T) for axis in sources[::-1]]
     order = int(field.grid.degrees_per_pixel / 2 > _SLACK)  # on a fine grid the nearest pixel is near enough
     if has_same_pixels(field.grid, grid) and (dx or dy):
         order = 0  # a shift is known only to half a pixel, and interpolation would blur the field for nothing
     aligned = np.empty(grid.shape, dtype=np.float32)
     for top in range(0, grid.shape[0], 32 * _STEP):
         rows = aligned[top : top + 32 * _STEP]
-        at = [_refine(axis[top // _STEP :], len(rows)) for axis in along_rows]
+        at = [refine_rows(axis[top // _STEP :], _STEP, len(rows)) for axis in along_rows]
         ndimage.map_coordinates(data, at, output=rows, order=order, mode="grid-constant", cval=np.nan)
     return aligned
 
@@ -116,9 +117,3 @@ def _displacements(source: Grid, grid: Grid) -> np.ndarray:
     y, x = np.meshgrid(*(np.linspace(0, size - 1, 9) for size in grid.shape), indexing="ij")
     on_disc = grid.locate(x, y).mu > 0
     return np.subtract(source_pixels(source, grid, x, y), (x, y))[:, on_disc].T
-
-
-def _refine(coarse: np.ndarray, count: int) -> np.ndarray:
-    """Interpolate linearly between rows that are ``_STEP`` pixels apart."""
-    below, part = np.divmod(np.arange(count), _STEP)
-    return coarse[below] + (coarse[below + 1] - coarse[below]) * (part / _STEP).astype(np.float32)[:, None]
