@@ -40,7 +40,8 @@ class ArchiveReport:
     failed : `dict`
         The reason for each file that gave no result.
     unused : `list`
-        Files that were not needed: spare magnetograms, other observables, masks and second copies of an observation.
+        Files that were not needed: spare magnetograms, other observables, masks, and an observation's second copies
+        and cutouts.
     white_light : `bool`
         Whether sunspots were found in the continua alone, so that they have no magnetic columns.
     """

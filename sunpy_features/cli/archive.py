@@ -44,7 +44,7 @@ def exit_status(report: Any) -> int:
     report : `~sunpy_features.batch.archive.ArchiveReport`
     """
     if report.unused:
-        kinds = "spare magnetograms, other observables, masks or second copies"
+        kinds = "spare magnetograms, other observables, masks, cutouts or second copies"
         print(f"{len(report.unused)} files were passed over as {kinds}, such as {report.unused[0]}", file=sys.stderr)
     if report.white_light:
         print("The continua were used alone, so there are no Mount Wilson classes and no fluxes", file=sys.stderr)

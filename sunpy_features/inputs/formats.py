@@ -253,8 +253,7 @@ def cube_planes(
     chosen = {}
     for axis in (axis for axis in choices if kinds[axis] == "stokes" and lengths[axis] > 1):
         choices[axis] = [int(np.argmin(np.abs(world_value(header, axis, np.arange(lengths[axis])) - _STOKES_I)))]
-    is_series = any(kinds[axis] == "time" for axis in choices)
-    for axis in (axis for axis in choices if kinds[axis] == "spectral" and lengths[axis] > 1 and is_series):
+    for axis in (axis for axis in choices if kinds[axis] == "spectral" and lengths[axis] > 1):
         place = {other: choices[other][0] for other in choices}
         place[rows] = slice(lengths[rows] // 2, lengths[rows] // 2 + _TUNING_ROWS)
         strips = [read(index(place | {axis: tuning})) for tuning in choices[axis]]

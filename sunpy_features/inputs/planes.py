@@ -85,7 +85,6 @@ def plane_header(
 
     time_axis = next((axis for axis in place if axis_kind(header, axis) == "time"), None)
     is_tabulated = str(header.get(f"ctype{time_axis}")).endswith("-TAB")
-    has_step = is_tabulated or any(re.fullmatch(rf"(cdelt|(cd|pc){time_axis}_){time_axis}", key) for key in header)
     is_plain = image_axes == [1, 2] and _has_plain_axes(header)
     if is_tabulated or not is_plain:
         wcs = tables if isinstance(tables, WCS) else _astropy_wcs(header, count, tables)
@@ -103,7 +102,7 @@ def plane_header(
 
     series_axes = [axis for axis in place if axis_kind(header, axis) in ("time", None)]
     is_series = any(header.get(f"naxis{axis}", 1) > 1 for axis in series_axes)
-    if time_axis is not None and ((is_known and has_step) or not is_series):
+    if time_axis is not None and ((is_known and _has_step(header, time_axis)) or not is_series):
         if is_tabulated:
             offset = evaluate(np.array(shape[1] / 2), np.array(shape[0] / 2), time_axis)
         else:
@@ -113,6 +112,12 @@ def plane_header(
             time, assumed = time_on_axis(header, time_axis, offset)
             return assuming(at_time(plane, time), *assumed) if assumed else at_time(plane, time)
     return assuming(plane, "time of day") if is_series else plane
+
+
+def _has_step(header: Header, axis: int) -> bool:
+    """Whether a header says how far apart the pixels of a FITS axis lie."""
+    keys = {f"cdelt{axis}", f"cd{axis}_{axis}", f"pc{axis}_{axis}"}
+    return str(header.get(f"ctype{axis}")).endswith("-TAB") or bool(keys & header.keys())
 
 
 def _has_plain_axes(header: Header) -> bool:
@@ -170,6 +175,9 @@ def cube_header(wcs: Any, shape: tuple[int, ...], meta: Header, time: Callable[[
         place = {int(axis) + 1: 0 for axis in np.flatnonzero(is_dropped[::-1])}
         # How long a dropped axis was is lost, so any that has no name may have been time.
         own |= {f"naxis{axis}": meta.get(f"naxis{axis}", 2) for axis in place}
+        for axis in place:  # wcslib gives a step of 1 to an axis that has none
+            if f"ctype{axis}" in meta and not _has_step(meta, axis) and own.get(f"cdelt{axis}") == 1:
+                del own[f"cdelt{axis}"]
         if whole.has_distortion:
             own["ctype1"] += "-SIP"  # which is enough to have it fitted
         header = plane_header(_overruled(meta, own), shape, place, whole)

@@ -103,7 +103,7 @@ def _cube_frames(cube: Any) -> Iterator[Any]:
     shape = () if isinstance(cube, GenericMap) else tuple(cube.shape)
     if len(shape) < 3:
         raise InputError("Expected a series of images: a MapSequence, a list of Maps or a three-dimensional cube.")
-    if len(shape) > 3 and isinstance(getattr(cube, "wcs", None), WCS):  # as its file would be read
+    if isinstance(getattr(cube, "wcs", None), WCS):  # as its file would be read
         header = plain_keywords(cube.wcs.to_header(relax=True))
         yield from (cube[index] for index in cube_planes(header, shape, cube.data.__getitem__)[0])
         return

@@ -301,7 +301,24 @@ def test_frame_that_was_taken_from_a_cube_counts_once(tmp_path):
     assert (len(plan.frames), names(plan.unused)) == (len(FRAMES) + 1, ["extracted.fits"])
 
 
-def test_time_axis_with_no_step_is_given_no_cadence(tmp_path):
-    frames = load_image(write(tmp_path / "cube.fits", FRAMES, CTYPE3="TIME", CUNIT3="s"))
-    assert len({frame.date.isot for frame in frames}) == 1
-    assert "time of day" in frames[1].meta["assumed"]
+def cube_frames(path, entry):
+    header = fits.getheader(path)
+    with warnings.catch_warnings(action="ignore"):
+        cube = NDCube(fits.getdata(path), WCS(header), meta=dict(header))
+    return list(iter_frames({"file": path, "loaded": load_image(path), "cube": cube}[entry]))
+
+
+@pytest.mark.parametrize("entry", ["file", "loaded", "cube"])
+@pytest.mark.parametrize(("step", "times"), [({}, 1), ({"CDELT3": 1}, 3), ({"PC3_3": 20}, 3)])
+def test_time_axis_gives_a_cadence_only_if_it_has_a_step(tmp_path, entry, step, times):
+    frames = cube_frames(write(tmp_path / "cube.fits", FRAMES, CTYPE3="TIME", CUNIT3="s", **step), entry)
+    assert len({frame.grid.time.isot for frame in frames}) == times
+    assert [frame.grid.nominal for frame in frames] == [not step] * 3
+
+
+@pytest.mark.parametrize("entry", ["file", "cube"])
+def test_one_spectral_scan_is_one_frame(tmp_path, entry):
+    scan = FRAMES * np.float32([0.5, 1, 0.8])[:, None, None]
+    axis = {"CTYPE3": "WAVE", "CUNIT3": "nm", "CDELT3": 0.01, "CRVAL3": 630.1}
+    (frame,) = cube_frames(write(tmp_path / "scan.fits", scan, **axis), entry)
+    np.testing.assert_array_equal(frame.data, scan[1])

@@ -1,6 +1,7 @@
 """Pair continua with magnetograms by their headers."""
 
 import os
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -28,8 +29,8 @@ __all__ = ["Exposure", "Plan", "choose_field", "describe", "pair_up", "plan_pair
 _MAX_GAP = np.timedelta64(int(MAX_GAP.to_value(u.ms)), "ms")
 _SAME_TIME = np.timedelta64(1, "s")  # archives round one exposure's time differently
 _ROTATION_DEGREES = 4  # in MAX_GAP
-# Two images show the same place if each holds this share of the other's Sun. Two projections of one patch have other
-# corners, so one of them need only hold the second share.
+# One image holds another if it has this share of the other's Sun. Two projections of one patch have other corners, so
+# they need only the second share.
 _SAME_PLACE, _SAME_PATCH = 0.95, 0.5
 _PLACE_POINTS = 16  # along each side
 
@@ -52,13 +53,17 @@ class Exposure(NamedTuple):
     is_nominal: bool = False
 
 
+#: A continuum and its magnetogram, or a continuum alone.
+Observation = tuple[Exposure, ...]
+
+
 class Plan(NamedTuple):
     """The pairs in a set of files, and the files that are in none."""
 
     #: A continuum and its magnetogram, or a continuum alone. Each is a path, or a frame of a cube.
     jobs: list[tuple[Any, ...]]
     failed: dict[Path, str]
-    #: Magnetograms that were not needed, other observables, and second copies of an observation.
+    #: Magnetograms that were not needed, other observables, and second copies or cutouts of an observation.
     unused: list[Path]
 
 
@@ -135,7 +140,7 @@ def pair_up(images: list[Exposure], others: list[Exposure]) -> list[list[Exposur
             if is_tied and _overlap(image, other):
                 nearest.append(other)
         if len(nearest) > 1:
-            shares = [_shared_view(image, other) for other in nearest]
+            shares = [min(_share_within(image, other), _share_within(other, image)) for other in nearest]
             nearest = [
                 other for other, share in zip(nearest, shares, strict=True) if share >= _SAME_PLACE * max(shares)
             ]
@@ -148,24 +153,29 @@ def _overlap(a: Exposure, b: Exposure) -> bool:
     return bool(sphere.separation(a.center, b.center) < reach)
 
 
-def _shared_view(a: Exposure, b: Exposure) -> float:
-    """How nearly two images show the same part of the Sun, from 0 to 1."""
-    if a.radius == b.radius and np.array_equal(a.center, b.center):
+def _share_within(part: Exposure, whole: Exposure) -> float:
+    """How much of the Sun in one image also lies in another, from 0 to 1."""
+    if part.radius == whole.radius and np.array_equal(part.center, whole.center):
         return 1
-    if not _overlap(a, b):
+    if not _overlap(part, whole):
         return 0
-    one, other = (_header_and_grid(each.source)[1] for each in (a, b))
-    shares = _share_within(one, other), _share_within(other, one)
-    is_one_patch = a.series[1] is not None and a.series == b.series and a.is_heliographic != b.is_heliographic
-    return 1 if is_one_patch and max(shares) > _SAME_PATCH else min(shares)
-
-
-def _share_within(grid: Grid, other: Grid) -> float:
-    """How much of the Sun in one image also lies in another."""
+    grid, other = _grid(part), _grid(whole)
     y, x = np.meshgrid(*((np.arange(_PLACE_POINTS) + 0.5) / _PLACE_POINTS * size - 0.5 for size in grid.shape))
     on_disc = grid.locate(x, y).mu > 0
     there = np.transpose(source_pixels(other, grid, x[on_disc], y[on_disc])) + 0.5
-    return float(np.all((there > 0) & (there < other.shape[::-1]), axis=1).sum() / max(on_disc.sum(), 1))
+    share = float(np.all((there > 0) & (there < other.shape[::-1]), axis=1).sum() / max(on_disc.sum(), 1))
+    is_one_patch = part.series[1] is not None and part.series == whole.series
+    return 1 if is_one_patch and part.is_heliographic != whole.is_heliographic and share > _SAME_PATCH else share
+
+
+def _grid(exposure: Exposure) -> Grid:
+    path = _path(exposure.source)
+    return grid_of(exposure.source) if path is None else _file_grid(exposure.source, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=128)  # each cutout of one time is held against all the others
+def _file_grid(source: Any, version: int) -> Grid:
+    return _header_and_grid(source)[1]
 
 
 def _preference(exposure: Exposure) -> tuple[bool, int]:
@@ -216,27 +226,31 @@ def _exposures(path: Path) -> list[Exposure] | Content:
     return [each._replace(content=content) if each.content.kind is None else each for each in found]
 
 
-def _is_copy(a: Exposure, b: Exposure) -> bool:
-    """Whether two continua of one time are one observation."""
-    if (a.series, a.wavelength) != (b.series, b.wavelength) or _shared_view(a, b) < _SAME_PLACE:
+def _holds(whole: Observation, part: Observation) -> bool:
+    """Whether one observation shows all that another of the same time does: it is a copy, or the other is a cutout."""
+    light, other = whole[0], part[0]
+    # Each patch is a record of its own, though its box may lie in a neighbour's.
+    if light.series not in (other.series, (other.series[0], None)) or light.wavelength != other.wavelength:
         return False
-    return not (a.is_nominal or b.is_nominal) or _identity(a) == _identity(b)
+    if (light.is_nominal or other.is_nominal) and _identity(light) != _identity(other):
+        return False
+    has_field = all(any(_share_within(each, field) >= _SAME_PLACE for each in part) for field in whole[1:])
+    return has_field and _share_within(other, light) >= _SAME_PLACE
 
 
-def _each_once(lights: list[Exposure]) -> list[Exposure]:
-    """The continua in order of time, with only the best of those that are one observation."""
-    kept: list[Exposure] = []
-    for light in sorted(lights, key=lambda light: light.time):
-        for index in reversed(range(len(kept))):
-            other = kept[index]
-            if light.time - other.time > _SAME_TIME:
-                kept.append(light)
-                break
-            if _is_copy(light, other):
-                kept[index] = min(other, light, key=lambda each: (_preference(each), len(_name(each.source))))
-                break
-        else:
-            kept.append(light)
+def _is_better(one: Observation, other: Observation) -> bool:
+    """Whether the first makes the second needless."""
+    first, second = ((_preference(each[0]), len(_name(each[0].source))) for each in (one, other))
+    return _holds(one, other) and (first <= second or not _holds(other, one))
+
+
+def _each_once(observations: list[Observation]) -> list[Observation]:
+    """The observations in order of time, less second copies and cutouts."""
+    kept: list[Observation] = []
+    for new in sorted(observations, key=lambda each: each[0].time):
+        start = bisect_left(kept, new[0].time - _SAME_TIME, key=lambda each: each[0].time)
+        if not any(_is_better(old, new) for old in kept[start:]):
+            kept[start:] = [*(old for old in kept[start:] if not _holds(new, old)), new]
     return kept
 
 
@@ -255,15 +269,16 @@ def plan_pairs(files: Iterable[Path], *, white_light: bool = False, mapper: Call
     found, unreadable, others = survey_files(_exposures, files, mapper, "Pass continua and magnetograms.")
     failed: dict[Any, str] = dict(unreadable)
     exposures = [exposure for in_file in found.values() for exposure in in_file]
-    lights = _each_once([each for each in exposures if each.content.kind == "intensity"])
+    lights = [each for each in exposures if each.content.kind == "intensity"]
     fields = [each for each in exposures if each.content.kind == "field"]
 
-    jobs: list[tuple[Any, ...]] = []
+    pairs: list[Observation] = []
     for light, nearest in zip(lights, pair_up(lights, fields), strict=True):
         try:
-            jobs.append((light.source,) if white_light else (light.source, choose_field(nearest).source))
+            pairs.append((light,) if white_light else (light, choose_field(nearest)))
         except InputError as error:
             failed[_path(light.source)] = str(error)
+    jobs = [tuple(each.source for each in pair) for pair in _each_once(pairs)]
     used = {_path(source) for job in jobs for source in job}
     spare = [field for field in fields if _path(field.source) not in used]
     for field, nearest in zip(spare, pair_up(spare, lights), strict=True):

@@ -97,3 +97,26 @@ def test_strips_side_by_side_are_not_copies(tmp_path, patch, apart):
         for kind, unit in (("continuum", "DN/s"), ("magnetogram", "G")):
             write(tmp_path / f"{name}.{kind}.fits", data=np.ones((10, 200)), BUNIT=unit, CRPIX1=100, CRVAL2=y, **patch)
     assert jobs(tmp_path) == [[f"{name}.continuum.fits", f"{name}.magnetogram.fits"] for name in ("north", "south")]
+
+
+def write_disc_and_cutouts(folder, **patch):
+    for kind, unit in (("continuum", "DN/s"), ("magnetogram", "G")):
+        write(folder / f"whole_disc.{kind}.fits", data=np.ones((400, 400)), BUNIT=unit, CRPIX1=200, CRPIX2=200)
+        for name, x in (("east", -400), ("z", 500)):
+            write(folder / f"{name}.{kind}.fits", BUNIT=unit, CRVAL1=x, **patch)
+        write(folder / f"later.{kind}.fits", hour=1, BUNIT=unit, **patch)
+
+
+@pytest.mark.parametrize("patch", [{}, {"HARPNUM": 377}])
+@pytest.mark.parametrize("white_light", [False, True])
+def test_cutouts_of_a_disc_that_is_there_count_once(tmp_path, patch, white_light):
+    write_disc_and_cutouts(tmp_path, **patch)
+    found = jobs(tmp_path, white_light=white_light)
+    assert [job[0] for job in found] == ["whole_disc.continuum.fits", "later.continuum.fits"]
+
+
+def test_cutout_stays_if_the_discs_magnetogram_does_not_reach_it(tmp_path):
+    write_disc_and_cutouts(tmp_path)
+    (tmp_path / "whole_disc.magnetogram.fits").unlink()
+    write(tmp_path / "east_half.magnetogram.fits", data=np.ones((400, 200)), BUNIT="G", CRPIX1=200, CRPIX2=200)
+    assert [job[0].split(".")[0] for job in jobs(tmp_path)] == ["whole_disc", "z", "later"]
