@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 import sunpy_features
-from sunpy_features.batch.jobs import Job, Outcome, check_call, frame_number, path_of, run_job, unknown_options
+from sunpy_features.batch.jobs import (
+    Job,
+    Outcome,
+    check_call,
+    frame_number,
+    path_of,
+    run_job,
+    runs_network,
+    unknown_options,
+)
 from sunpy_features.batch.names import output_names
 from sunpy_features.batch.store import Store
 from sunpy_features.batch.workers import Progress, Workers
@@ -108,8 +117,8 @@ def process_archive(
     """
     output = Path(output).expanduser().absolute()
     _check_request(kind, output, white_light)
-    crew = Workers(workers, client, progress)
     task: str = "white light" if white_light else kind
+    crew = Workers(workers, client, progress, runs_network(task, options))
     check_call(task, options)
     settings = {"version": sunpy_features.__version__} | _pin_weights(options) | {"device": None}
     if not overwrite and not Store(output, settings).folder.is_dir():

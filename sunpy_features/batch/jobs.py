@@ -75,6 +75,11 @@ def check_call(kind: str, options: dict[str, Any]) -> None:
         check_options(options.get("method", method.default), get_args(method.annotation), _CLASSICAL[kind], *others)
 
 
+def runs_network(kind: str, options: dict[str, Any]) -> bool:
+    """Whether jobs of a ``kind`` need torch, given the ``options`` for their detector."""
+    return kind in _CLASSICAL and options.get("method") != _CLASSICAL[kind]
+
+
 def run_job(job: Job, kind: str, options: dict[str, Any], suffix: str, extras: tuple[str, ...]) -> Outcome:
     """
     Run the detector on one job's files. The networks' weights are cached, so a worker loads them once.

@@ -1,6 +1,7 @@
 """Run jobs here, on local processes or on a Dask cluster, with few enough in flight that memory stays flat."""
 
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
@@ -42,8 +43,19 @@ def can_fork() -> bool:
     return sys.platform == "linux" and "torch" not in sys.modules and len(list(Path("/proc/self/task").glob("*"))) == 1
 
 
+def import_for_good(module: str) -> None:
+    """Import a large ``module``. The garbage collector would add a sixth to the time, and scan it again at exit."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(module)
+        finally:
+            gc.freeze()
+            gc.enable()
+
+
 def run_locally(
-    work: Callable[[Item], Any], items: Sequence[Item], workers: int, lost: Any, fork: bool = False
+    work: Callable[[Item], Any], items: Sequence[Item], workers: int, lost: Any, fork: bool = False, backlog: int = 2
 ) -> Results:
     """
     Run on a pool of processes.
@@ -58,6 +70,8 @@ def run_locally(
         The result of an item that kills its worker.
     fork : `bool`, optional
         Whether the workers start as copies of this process; see `can_fork`.
+    backlog : `int`, optional
+        How many items are in flight for each worker.
     """
     waiting = deque(items)
     suspects: deque[Item] = deque()
@@ -66,7 +80,8 @@ def run_locally(
         queue, size = (suspects, 1) if suspects else (waiting, min(workers, len(waiting)))
         with _start_pool(size, fork) as pool:
             broken = []
-            for item, future in _in_flight(pool, partial(_run_in_worker, work), queue, 1 if suspects else 2 * size):
+            limit = 1 if suspects else backlog * size
+            for item, future in _in_flight(pool, partial(_run_in_worker, work), queue, limit):
                 if isinstance(future.exception(), BrokenProcessPool):
                     broken.append(item)
                 else:
@@ -139,6 +154,8 @@ def _start_pool(size: int, fork: bool) -> ProcessPoolExecutor:
 
 
 def _start_worker(threads: int) -> None:
+    if "torch" in sys.modules and "OMP_NUM_THREADS" not in os.environ:  # it read that before the fork
+        sys.modules["torch"].set_num_threads(threads)
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, str(threads))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the caller's to handle

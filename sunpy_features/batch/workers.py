@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sunpy_features.core.errors import InputError
 
 _MOST_BY_DEFAULT = 8  # each may need a gigabyte
 _LEAST_FILES_TO_SHARE = 32  # fewer headers are read sooner than a pool starts
+_HEADER_BACKLOG = 256  # files for each worker: enough to keep it busy while torch is imported
 _DIED = Outcome(error="The worker died on this frame, perhaps for lack of memory. Try fewer workers.")
 
 
@@ -30,12 +32,15 @@ class Workers:
     ----------
     count, client, progress
         The ``workers``, ``client`` and ``progress`` of `~sunpy_features.process_archive`.
+    needs_torch : `bool`, optional
+        Whether the jobs will run a network.
     """
 
-    def __init__(self, count: int | None, client: Any, progress: bool) -> None:
+    def __init__(self, count: int | None, client: Any, progress: bool, needs_torch: bool = False) -> None:
         if count is not None and (count < 1 or client is not None):
             raise InputError("Give `workers` as 1 or more, or give a Dask `client`, but not both.")
         self._count, self._client, self._progress = count, client, progress
+        self._needs_torch = needs_torch
         self._fork = client is None and pool.can_fork()
 
     def _size(self, items: Sequence[Any]) -> int:
@@ -45,10 +50,16 @@ class Workers:
         """What ``read`` gives for each of ``files``. The work is shared out where workers cost nothing to start."""
         size = self._size(files)
         results: pool.Results = ((path, read(path)) for path in files)
-        if self._fork and size > 1 and len(files) >= _LEAST_FILES_TO_SHARE:
-            results = pool.run_locally(read, files, size, lost=_DIED, fork=True)
+        is_shared = self._fork and size > 1 and len(files) >= _LEAST_FILES_TO_SHARE
+        if is_shared:
+            results = pool.run_locally(read, files, size, lost=_DIED, fork=True, backlog=_HEADER_BACKLOG)
         with closing(results):
-            found = dict(Progress(results, "Headers", len(files), leave=False, unit="file", disable=not self._progress))
+            started = list(islice(results, 1))
+            if is_shared and self._needs_torch:
+                # This process would only wait, and the jobs' workers inherit it. Importing touches no GPU.
+                pool.import_for_good("torch")
+            each = chain(started, results)
+            found = dict(Progress(each, "Headers", len(files), leave=False, unit="file", disable=not self._progress))
         return [f"Reading {path} ended the process." if found[path] is _DIED else found[path] for path in files]
 
     def run(self, work: Callable[[Job], Outcome], jobs: list[Job]) -> pool.Results:

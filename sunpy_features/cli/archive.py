@@ -1,7 +1,6 @@
 """What the commands that run a detector over many files have in common."""
 
 import argparse
-import gc
 import sys
 from functools import partial
 from typing import Any
@@ -57,20 +56,11 @@ def exit_status(report: Any) -> int:
     return 1 if report.failed else 0
 
 
-def _import_batch_call() -> Any:
-    """The garbage collector would spend a sixth of sunpy's import on objects that stay for good, and again at exit."""
-    if "sunpy" in sys.modules:
-        return sunpy_features.process_archive
-    gc.disable()
-    try:
-        return sunpy_features.process_archive
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def _run(kind: Any, **options: Any) -> int:
-    report = _import_batch_call()(kind, **options)
+    from sunpy_features.batch.pool import import_for_good
+
+    import_for_good("sunpy_features.batch.archive")
+    report = sunpy_features.process_archive(kind, **options)
     if report.output:
         resumed = f" ({report.resumed} from an earlier run)" if report.resumed else ""
         print(f"Wrote {report.features} features from {report.frames} frames{resumed} to {report.output}")

@@ -117,11 +117,12 @@ def test_a_console_without_greek_gets_the_letters_names(monkeypatch):
         assert stream.buffer.getvalue().decode("cp1252") == "beta-gamma-delta: 5 uSH at 2°, \\u2600\n"
 
 
-def test_workers_that_are_forked_give_the_same_file(labelled, tmp_path):
+@pytest.mark.parametrize("method", ["laplacian", "transcnn"])
+def test_workers_that_are_forked_give_the_same_file(labelled, tmp_path, method):
     """Only a fresh process forks them, as this one has threads."""
     for number in range(40):  # enough for the workers to share the headers
         shutil.copy("a.fits", f"copy{number}.fits")
-    options = ["mbps", ".", "--method=laplacian", "-q"]
+    options = ["mbps", ".", f"--method={method}", "-q"]
     subprocess.run([sys.executable, "-m", "sunpy_features", *options, "-j2", "-o", "two.csv"], check=True)
     assert main([*options, "-j1", "-o", "one.csv"]) == 0
     assert (tmp_path / "two.csv").read_bytes() == (tmp_path / "one.csv").read_bytes()
