@@ -1,6 +1,7 @@
 """CornerNet-Saccade against NOAA and on simulated discs, and simulated groups through the default method."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -170,11 +171,11 @@ def invariance(seeds: range) -> None:
     for seed in seeds:
         pair = prepare_pair(*simulate(seed)[:2])
         before = Saccade(pair).detect()
-        mirrored = Saccade(pair._replace(intensity=pair.intensity[:, ::-1], field=pair.field[:, ::-1])).detect()
+        mirrored = Saccade(replace(pair, intensity=pair.intensity[:, ::-1], field=pair.field[:, ::-1])).detect()
         variants = {
-            "polarity reversed": Saccade(pair._replace(field=-pair.field)).detect(),
+            "polarity reversed": Saccade(replace(pair, field=-pair.field)).detect(),
             "mirrored": mirrored._replace(extents=mirrored.extents[:, [2, 1, 0, 3]] * [-1, 1, -1, 1]),
-            "saturated at 271 G": Saccade(pair._replace(field=pair.field.clip(-271, 271))).detect(),
+            "saturated at 271 G": Saccade(replace(pair, field=pair.field.clip(-271, 271))).detect(),
             "4096 px, other noise": Saccade(prepare_pair(*simulate(seed, size=4096)[:2])).detect(),
         }
         for name, after in variants.items():

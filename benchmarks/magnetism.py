@@ -8,12 +8,14 @@ import numpy as np
 from benchmarks.pairs import is_held_out, read_pairs, read_summaries, region_of
 from sunpy_features import SunspotTracks, classify_sunspot_groups, track_sunspot_groups
 from sunpy_features.core import load_image
+from sunpy_features.core.images import block_means
 from sunpy_features.core.tracks import without_images
 from sunpy_features.inputs.observables import read_values
 from sunpy_features.sunspots import Rate, match_noaa
 from sunpy_features.sunspots.measure.field_map import FieldMap
 from sunpy_features.sunspots.measure.inversion_lines import schrijver_r
 from sunpy_features.sunspots.measure.magnetic import radial_flux
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 STEADY_AREA, JUMP = 0.1, 0.2  # as shares of the value six hours before
 MAX_LONGITUDE = 70 * u.deg
@@ -47,7 +49,7 @@ def sharp_keywords(data: Path) -> None:
     for path in sorted((data / "sunspots/sharp_magnetograms").glob("*.fits")):
         sharp = load_image(path)
         frame, _ = read_values(sharp)
-        field = FieldMap(frame.data, frame.grid, "line-of-sight")
+        field = FieldMap(block_means(frame.data, search_factor(frame.grid)), frame.grid, "line-of-sight")
         pixels, meta = field.magnetised(), sharp.meta
         r_value = schrijver_r(field, pixels.vectors, lambda vectors: np.ones(len(vectors), dtype=bool))
         ratio = radial_flux(pixels, field.kind) / meta["usflux"]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import astropy.units as u
+import numpy as np
 import sunpy.map
 import torch
 from astropy.io import fits
@@ -22,11 +23,25 @@ from sunkit_image.stara import stara
 import sunpy_features as sf
 from benchmarks.pairs import read_pairs
 from benchmarks.timing import report, report_memory, tiled
+from benchmarks.variants import like_jsoc
 from sunpy_features.mbp import simulate_granulation
 from sunpy_features.sunspots import simulate_sunspots
 
 Unit = tuple[str, float]
 LONG_ARCHIVE = 500  # pairs
+
+
+def save_floats(image: sunpy.map.GenericMap, path: Path) -> None:
+    """Tile-compressed, as sunpy does it."""
+    image.save(path, hdu_type=fits.CompImageHDU, overwrite=True)
+
+
+def save_like_jsoc(image: sunpy.map.GenericMap, path: Path) -> None:
+    """Tile-compressed integers of 32 bits: tenths of a gauss, or whole counts."""
+    step, blank = 1.0 if image.meta["bunit"] == "DN/s" else 0.1, np.iinfo(np.int32).min
+    hdu = fits.CompImageHDU(np.nan_to_num(np.rint(image.data / step), nan=blank).astype(np.int32), image.fits_header)
+    hdu.header.update(BSCALE=step, BZERO=0, BLANK=blank)
+    hdu.writeto(path, overwrite=True, output_verify="ignore")
 
 
 def time_sunspots(data: Path, folder: Path) -> Unit:
@@ -46,10 +61,11 @@ def time_sunspots(data: Path, folder: Path) -> Unit:
     report("sunspots, SHARP of AR 11158", partial(sf.classify_sunspot_groups, *sharp))
 
     files = [folder / name for name in ("continuum.fits", "magnetogram.fits")]
-    for image, path in zip(large, files, strict=True):
-        image.save(path, hdu_type=fits.CompImageHDU)
-    reading = report("reading the 4096² pair", lambda: [sunpy.map.Map(path) for path in files], repeats=3)
-    report("sunspots, 4096², from its compressed files", partial(sf.classify_sunspot_groups, *files), reading, 3)
+    for name, pair, save in (("simulated", large, save_floats), ("real, enlarged", like_jsoc(*small), save_like_jsoc)):
+        for image, path in zip(pair, files, strict=True):
+            save(image, path)
+        reading = report(f"reading 4096² {name}", lambda: [sunpy.map.Map(path) for path in files])
+        report(f"sunspots, 4096² {name}, from those files", partial(sf.classify_sunspot_groups, *files), reading)
     return peer
 
 

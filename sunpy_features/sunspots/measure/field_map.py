@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sunpy_features.core.geometry.grid import Grid, Surface
-from sunpy_features.core.images import block_means, bridge_gaps
+from sunpy_features.core.images import bridge_gaps
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU
 from sunpy_features.sunspots.prepare.resolution import search_factor
 
@@ -38,8 +38,9 @@ class FieldMap:
     Parameters
     ----------
     gauss : `numpy.ndarray`
-        The field at full resolution.
+        The field, binned to the search resolution.
     grid : `~sunpy_features.core.geometry.grid.Grid`
+        Of the whole magnetogram.
     kind : {"line-of-sight", "radial", None}
 
     Attributes
@@ -50,7 +51,6 @@ class FieldMap:
 
     def __init__(self, gauss: np.ndarray, grid: Grid, kind: str | None) -> None:
         self.grid, self.kind, self._factor = grid, kind, search_factor(grid)
-        gauss = block_means(gauss, self._factor)
         every = slice(self._factor // 2, None, self._factor)
         mu = grid.mu_image(every, every)[: gauss.shape[0], : gauss.shape[1]]
         self._searched = mu > LEAST_MU

@@ -90,7 +90,7 @@ def measure_groups(pair: Pair, spots: Spots, poles: Poles, group: np.ndarray) ->
         return Groups(footprints, columns, tables, [], numbers, own_poles, spots)
 
     places = [placed[0].vectors[footprints.span(index)] for index in range(len(footprints))]
-    fields = measure_magnetism(FieldMap(pair.field, pair.grid, pair.field_kind), own_poles, places)
+    fields = measure_magnetism(FieldMap(pair.binned_field, pair.grid, pair.field_kind), own_poles, places)
     evidence = [weigh_evidence(own, spots, field) for own, field in zip(own_poles, fields, strict=True)]
     columns["flags"] |= _field_flags(footprints, np.abs(footprints.values(pair.field)))
     columns["flags"][np.array([field.is_cut for field in fields], dtype=bool)] |= Flag.FRAME_EDGE

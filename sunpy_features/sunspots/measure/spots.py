@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.geometry.grid import Surface
-from sunpy_features.core.images import EIGHT_NEIGHBOURS, block_means, bridge_gaps, lattice, smooth_over_gaps
+from sunpy_features.core.images import EIGHT_NEIGHBOURS, bridge_gaps, lattice, smooth_over_gaps
 from sunpy_features.core.measure import place
 from sunpy_features.sunspots.prepare.pair import Pair
 from sunpy_features.sunspots.prepare.resolution import search_factor
@@ -124,9 +124,7 @@ def find_spots(pair: Pair) -> Spots:
     pair : `~sunpy_features.sunspots.prepare.pair.Pair`
     """
     factor = search_factor(pair.grid)
-    darkening = _search_image(
-        block_means(pair.intensity, factor), _SEARCH_BLUR / (pair.grid.degrees_per_pixel * factor)
-    )
+    darkening = _search_image(pair.binned_intensity, _SEARCH_BLUR / (pair.grid.degrees_per_pixel * factor))
     least_darkening = LEAST_DARKENING if pair.field is not None else _least_darkening_alone(darkening)
     seeds = np.divmod(np.flatnonzero(darkening > least_darkening), darkening.shape[1])
     least_gauss, magnetic = _field_test(pair, factor, seeds)

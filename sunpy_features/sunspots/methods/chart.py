@@ -13,7 +13,6 @@ import torch
 from torch.nn import functional as F
 
 from sunpy_features.core.geometry import sphere
-from sunpy_features.core.images import block_means
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU
 from sunpy_features.sunspots.prepare.pair import Pair
 from sunpy_features.sunspots.prepare.resolution import search_factor
@@ -87,9 +86,7 @@ class Chart:
         high = np.clip(places.max(axis=1, initial=-np.inf) + 3, 0, size).astype(int)
         if np.any(high <= low):
             return empty
-        source = self._layers(
-            slice(low[1] * factor, high[1] * factor), slice(low[0] * factor, high[0] * factor), factor
-        )
+        source = self._layers(slice(low[1], high[1]), slice(low[0], high[0]))
 
         x, y, mu = down @ knots @ across.T
         where = [
@@ -99,12 +96,9 @@ class Chart:
         image = F.grid_sample(source[:, None], torch.stack(where, dim=-1).expand(2, -1, -1, -1), align_corners=False)
         return image[:, 0].mul_(mu > LEAST_MU)
 
-    def _layers(self, rows: slice, columns: slice, factor: int) -> torch.Tensor:
-        """The clipped darkness and field of some of the map's own pixels, averaged in blocks."""
-        assert self._pair.field is not None
-        intensity, field = (
-            block_means(image[rows, columns], factor) for image in (self._pair.intensity, self._pair.field)
-        )
+    def _layers(self, rows: slice, columns: slice) -> torch.Tensor:
+        """The clipped darkness and field of some of the map's pixels at the search resolution."""
+        intensity, field = self._pair.binned_intensity[rows, columns], self._pair.binned_field[rows, columns]
         # The product spreads the continuum's NaN to the field, which may hold anything off the disc.
         layers = torch.from_numpy(np.array([1 - intensity, field + 0 * intensity], np.float32, order="C"))
         layers.nan_to_num_(0, 0, 0)

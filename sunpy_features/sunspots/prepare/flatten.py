@@ -82,7 +82,7 @@ def flatten(continuum: Frame, field: np.ndarray | None = None) -> np.ndarray:
 
     gain = _background(ratio, quiet & ~eclipsed, _BACKGROUND_DEGREES / cell)
     gain[eclipsed] = np.nan
-    return _drop_defects(_divide(continuum, law, gain, where[0].step), grid.degrees_per_pixel)
+    return _drop_dark_lines(_divide(continuum, law, gain, where[0].step), grid.degrees_per_pixel)
 
 
 def is_lit(values: np.ndarray) -> np.ndarray:
@@ -92,7 +92,11 @@ def is_lit(values: np.ndarray) -> np.ndarray:
 
 
 def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int) -> np.ndarray:
-    """Divide by the quiet Sun. It is worked out once for each search pixel, across which it changes by under 1%."""
+    """
+    Divide by the quiet Sun, and make NaN of what is too dark to be the Sun.
+
+    The divisor is worked out once for each search pixel, across which it changes by under 1%.
+    """
     data, grid = continuum
     side = search_factor(grid)
     # The middle of each search pixel, or the edge of the image where that cuts one short.
@@ -113,18 +117,19 @@ def _divide(continuum: Frame, law: Polynomial, gain: np.ndarray, gain_step: int)
             out = flat[lines]
             np.multiply(data[lines], factor[: len(out)], out=out)
             np.clip(out, 0, _BRIGHTEST, out=out)
+            np.copyto(out, np.nan, where=out < _BLACK)
     return flat
 
 
-def _drop_defects(flat: np.ndarray, degrees_per_pixel: float) -> np.ndarray:
-    """Make NaN of what is too dark to be the Sun, and of rows and columns that are dark for longer than any spot."""
+def _drop_dark_lines(flat: np.ndarray, degrees_per_pixel: float) -> np.ndarray:
+    """Make NaN of the rows and columns that are dark for longer than any spot."""
     step = max(1, round(_LINE_STEP / degrees_per_pixel))
     for image in (flat, flat.T):
-        sample = image[:, ::step].copy()
+        sample = image[:, ::step].copy(order="K")
         sides = np.minimum(sample[: -2 * _LINE_REACH], sample[2 * _LINE_REACH :])
-        is_dark = sample[_LINE_REACH:-_LINE_REACH] < _DARK_LINE * sides
+        sides *= _DARK_LINE
+        is_dark = sample[_LINE_REACH:-_LINE_REACH] < sides
         image[_LINE_REACH + np.flatnonzero(long_runs(is_dark.T, _LINE_SAMPLES).any(axis=0))] = np.nan
-    np.copyto(flat, np.nan, where=flat < _BLACK)
     return flat
 
 

@@ -1,6 +1,8 @@
 """A continuum and a magnetogram, checked and brought to one grid and to physical units."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from sunpy_features.core.errors import InputError
 from sunpy_features.core.flags import Flag
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
-from sunpy_features.core.images import lattice
+from sunpy_features.core.images import block_means, lattice
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.limb import fit_to_limb
 from sunpy_features.inputs.observables import Observable, read_observable
@@ -22,6 +24,7 @@ from sunpy_features.sunspots.prepare.coincidence import (
 )
 from sunpy_features.sunspots.prepare.flatten import LEAST_MU, flatten, is_lit
 from sunpy_features.sunspots.prepare.register import align_field, align_shifted, has_same_pixels, mean_displacement
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 __all__ = ["Pair", "prepare_continuum", "prepare_pair"]
 
@@ -30,7 +33,8 @@ _SAME_ROLL = 1  # degrees, which move the limb by 17"
 _MOST_HIDDEN = 0.01  # of the lit disc: more than a planet or lost rows hide
 
 
-class Pair(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Pair:
     """What every sunspot method starts from."""
 
     #: The continuum's geometry.
@@ -43,9 +47,20 @@ class Pair(NamedTuple):
     #: The geometry that the magnetogram came with.
     field_grid: Grid | None = None
     #: The doubts that hold for everything found.
-    flags: Flag = Flag(0)
+    flags: Flag = Flag(0)  # noqa: RUF009, as it is immutable
     #: ``"line-of-sight"``, ``"radial"``, or `None` if it is unknown or there is no field.
     field_kind: str | None = None
+
+    @cached_property
+    def binned_intensity(self) -> np.ndarray:
+        """The intensity at the search resolution."""
+        return block_means(self.intensity, search_factor(self.grid))
+
+    @cached_property
+    def binned_field(self) -> np.ndarray:
+        """The field at the search resolution."""
+        assert self.field is not None
+        return block_means(self.field, search_factor(self.grid))
 
 
 def prepare_continuum(continuum: Any) -> Pair:

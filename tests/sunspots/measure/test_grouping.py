@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -66,7 +68,7 @@ def test_unbroken_plage_joins_and_a_bare_stretch_parts(draw_spots):
     west = np.abs(np.arange(1024) - 512)
     odds, dark = {}, {"faintness": [0], "faintness_by_gap": [0]}
     for name, plage in {"none": west < 0, "unbroken": west < 60, "broken": (west > 20) & (west < 60)}.items():
-        features = field_between(pair._replace(field=pair.field + 200 * plage), *ends)
+        features = field_between(replace(pair, field=pair.field + 200 * plage), *ends)
         odds[name] = load_model("grouping_plage").log_odds(features | dark).item()
     assert odds["unbroken"] > 1
     assert odds["broken"] < -0.3
@@ -83,6 +85,6 @@ def test_a_distant_speck_is_left_out_where_a_pore_joins(draw_spots, radius, coun
 def test_granulation_is_no_spot_in_white_light(draw_spots, noise):
     pair = prepare_continuum(draw_spots((10, 10, 0.4, 1))[0])
     granules = ndimage.gaussian_filter(np.random.default_rng(1).standard_normal(pair.grid.shape, "f4"), 1)
-    spots = find_spots(pair._replace(intensity=pair.intensity + noise * granules / granules.std()))
+    spots = find_spots(replace(pair, intensity=pair.intensity + noise * granules / granules.std()))
     assert len(spots.footprints) == 1
     np.testing.assert_array_equal(spots.pole, spots.core)

@@ -10,12 +10,14 @@ import sunpy_features as sf
 from sunpy_features import InputError, classify_sunspot_groups, detect_sunspot_groups
 from sunpy_features.core import load_image
 from sunpy_features.core.geometry import sphere
+from sunpy_features.core.images import block_means
 from sunpy_features.inputs.frame import as_frame, grid_of
 from sunpy_features.sunspots.measure.field_map import FieldMap
 from sunpy_features.sunspots.measure.inversion_lines import schrijver_r
 from sunpy_features.sunspots.measure.polarity import find_poles
 from sunpy_features.sunspots.measure.spots import find_spots
 from sunpy_features.sunspots.prepare.pair import prepare_pair
+from sunpy_features.sunspots.prepare.resolution import search_factor
 
 TOUCHING = (0, 0, 2, 1), (3, 0, 2, -1)
 
@@ -157,7 +159,8 @@ def test_flux_follows_jsocs_and_is_nan_for_an_unknown_component(read_map, sample
 @pytest.mark.parametrize("harp", [1447, 1449, 1455])
 def test_r_follows_jsocs(shared_data, harp):
     sharp = load_image(next(shared_data.glob(f"sunspots/sharp_magnetograms/*.{harp}.*")))
-    field = FieldMap(*as_frame(sharp)[:2], "line-of-sight")
+    gauss, grid = as_frame(sharp)
+    field = FieldMap(block_means(gauss, search_factor(grid)), grid, "line-of-sight")
     r_value = schrijver_r(field, field.magnetised().vectors, lambda vectors: np.ones(len(vectors), dtype=bool))
     assert r_value == pytest.approx(sharp.meta["r_value"], abs=0.3)
 

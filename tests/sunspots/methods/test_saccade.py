@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import astropy.units as u
 import numpy as np
 import pytest
@@ -48,7 +50,7 @@ def test_the_chart_puts_a_mark_where_sunpy_does(sun, pair, lon, lat):
     x, y = sun.continuum.wcs.world_to_pixel(SkyCoord(lon, lat, unit="deg", frame=sun.truth["center"].frame))
     rows, columns = np.indices(pair.grid.shape)
     mark = 0.5 * np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 4)
-    chart = Chart(pair._replace(intensity=1 - mark))
+    chart = Chart(replace(pair, intensity=1 - mark))
     darkness = chart.image[0].numpy()
     centre = [np.average(axis, weights=darkness) for axis in np.indices(darkness.shape)]
     assert chart.to_lonlat(*centre) == pytest.approx((lon, lat), abs=0.1)  # under a pixel at disc centre
@@ -80,9 +82,9 @@ def test_judging_tells_groups_from_quiet_sun_and_keeps_the_order(sun, pair):
 
 
 def test_reversing_and_mirroring_change_nothing(pair, found):
-    reversed_ = Saccade(pair._replace(field=-pair.field)).detect()
+    reversed_ = Saccade(replace(pair, field=-pair.field)).detect()
     np.testing.assert_array_equal(reversed_.probabilities, found.probabilities)
-    mirrored = Saccade(pair._replace(intensity=pair.intensity[:, ::-1], field=pair.field[:, ::-1])).detect()
+    mirrored = Saccade(replace(pair, intensity=pair.intensity[:, ::-1], field=pair.field[:, ::-1])).detect()
     order = np.argsort(-mirrored.extents[:, 2])
     np.testing.assert_allclose(mirrored.probabilities[order], found.probabilities, atol=0.02)
 
@@ -90,7 +92,7 @@ def test_reversing_and_mirroring_change_nothing(pair, found):
 def test_roll_resolution_and_saturation_keep_the_classes(sun, pair, found):
     rolled = [each.rotate(35 * u.deg, order=1) for each in sun[:2]]
     finer = simulate_sunspots(NAMES, seed=4, size=2048)[:2]
-    for other in (prepare_pair(*rolled), prepare_pair(*finer), pair._replace(field=pair.field.clip(-271, 271))):
+    for other in (prepare_pair(*rolled), prepare_pair(*finer), replace(pair, field=pair.field.clip(-271, 271))):
         assert classes(Saccade(other).detect()) == classes(found)
 
 
