@@ -5,7 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage
 
-__all__ = ["EIGHT_NEIGHBOURS", "block_means", "bridge_gaps", "lattice", "long_runs", "refine_rows", "smooth_over_gaps"]
+__all__ = [
+    "EIGHT_NEIGHBOURS",
+    "block_means",
+    "bridge_gaps",
+    "lattice",
+    "long_runs",
+    "pixels_at",
+    "refine_rows",
+    "smooth_over_gaps",
+    "value_range",
+]
 
 #: Pixels that share an edge or a corner are connected.
 EIGHT_NEIGHBOURS = np.ones((3, 3), dtype=bool)
@@ -23,6 +33,18 @@ def lattice(shape: tuple[int, ...], count: int = 256) -> tuple[slice, slice]:
     """
     step = max(1, round(np.sqrt(shape[0] * shape[1]) / count))
     return slice(min(step, shape[0]) // 2, None, step), slice(min(step, shape[1]) // 2, None, step)
+
+
+def value_range(image: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest pixel of an ``image``, less its NaNs."""
+    return np.fmin.reduce(image, axis=None), np.fmax.reduce(image, axis=None)
+
+
+def pixels_at(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The floats in an ``image`` at whole positions ``x`` and ``y``, and NaN outside it."""
+    height, width = image.shape
+    is_inside = ((x >= 0) & (x < width)) & ((y >= 0) & (y < height))
+    return np.where(is_inside, image.take(y * width + x, mode="clip"), np.float32(np.nan))
 
 
 def block_means(image: np.ndarray, block: int | tuple[int, int]) -> np.ndarray:

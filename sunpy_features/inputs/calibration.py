@@ -4,7 +4,7 @@ import astropy.units as u
 import numpy as np
 
 from sunpy_features.core.errors import InputError
-from sunpy_features.core.images import block_means, lattice, long_runs
+from sunpy_features.core.images import block_means, lattice, long_runs, value_range
 from sunpy_features.inputs.content import unit_of
 from sunpy_features.inputs.frame import Frame
 from sunpy_features.inputs.keywords import HMI_ARCSEC, Header, is_from
@@ -158,7 +158,7 @@ def _binning(frame: Frame, header: Header) -> int:
 
 def _drop_fills(data: np.ndarray, zeros: bool) -> np.ndarray:
     """Make NaN of impossible values, and of the runs of exact zeros that pad a map or stand for lost rows."""
-    if max(np.fmax.reduce(data, axis=None), -np.fmin.reduce(data, axis=None)) > _STRONGEST_GAUSS:
+    if np.abs(value_range(data)).max() > _STRONGEST_GAUSS:
         data = np.where(np.abs(data) > _STRONGEST_GAUSS, np.float32(np.nan), data)
     zero = data == 0
     if zeros and zero.any():

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from functools import reduce
 from typing import Any, NamedTuple
 
 import astropy.units as u
@@ -14,6 +15,7 @@ from sunpy.map import GenericMap
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry.grid import Grid
+from sunpy_features.core.images import value_range
 from sunpy_features.inputs.header import grid_from_header
 from sunpy_features.inputs.keywords import Header, plain_keywords
 from sunpy_features.inputs.planes import cube_header, plane_header
@@ -158,17 +160,18 @@ def _check_pixels(pixels: Any, source: Any) -> None:
 def _read_pixels(pixels: Any, mask: Any, header: Header) -> np.ndarray:
     with np.errstate(over="ignore"):  # overflow gives inf, which is dropped below
         data = np.asarray(pixels, dtype=np.float32, order="C")
-    missing = np.isinf(data)
-    if mask is not None:
-        missing |= np.asarray(mask, dtype=bool)
+    low, high = value_range(data)  # which spares most images the tests of each pixel
+    gaps = [] if mask is None else [np.asarray(mask, dtype=bool)]
+    if np.isinf([low, high]).any():
+        gaps.append(np.isinf(data))
     blank, kind = header.get("blank"), pixels.dtype.kind
     # BLANK is a stored integer. Some readers scale it along with the data, and leave it in the image.
     if blank is not None and (kind != "f" or abs(blank) >= -_LEAST_INT16):
-        fill = blank if kind == "i" else blank * header.get("bscale", 1) + header.get("bzero", 0)
-        if blank <= _LEAST_INT16 and fill < 0:  # the type's least value, which rounding may have moved
-            missing |= data <= fill * (1 - 1e-6)
-        else:
-            missing |= data == np.float32(fill)
+        fill = np.float32(blank if kind == "i" else blank * header.get("bscale", 1) + header.get("bzero", 0))
+        is_least = blank <= _LEAST_INT16 and fill < 0  # the type's least value, which rounding may have moved
+        if low <= (limit := fill * (1 - 1e-6) if is_least else fill):
+            gaps.append(data <= limit if is_least else data == fill)
+    missing = reduce(np.logical_or, gaps, np.False_)
     data = np.where(missing, np.float32(np.nan), data) if missing.any() else data.view()
     data.flags.writeable = False
     return data

@@ -14,6 +14,7 @@ from scipy import ndimage
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
+from sunpy_features.core.images import pixels_at
 from sunpy_features.sunspots.prepare.resolution import SEARCH_PIXEL, search_factor
 
 __all__ = ["DarkPixels", "Shift", "check_field", "dark_pixels", "find_shift", "fits_better", "has_polar_spots"]
@@ -120,13 +121,6 @@ def dark_pixels(intensity: np.ndarray, grid: Grid, field_grid: Grid) -> DarkPixe
     return DarkPixels(pixels, discward, sample[kept], mu, labels[kept], mu**2 / np.sqrt(size), *sizing)
 
 
-def _field_at(gauss: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """NaN outside the frame."""
-    height, width = gauss.shape
-    is_inside = ((x >= 0) & (x < width)) & ((y >= 0) & (y < height))
-    return np.where(is_inside, gauss.take(y * width + x, mode="clip"), np.float32(np.nan))
-
-
 def share_on_field(spots: DarkPixels, gauss: np.ndarray, shift: np.ndarray | float = 0) -> float:
     """
     The weighted share of the spots' pixels that lie on strong field; NaN if too few can be tested.
@@ -139,7 +133,7 @@ def share_on_field(spots: DarkPixels, gauss: np.ndarray, shift: np.ndarray | flo
     shift : array-like, optional
         How many pixels ``(x, y)`` from each spot to look.
     """
-    strength = np.abs(_field_at(gauss, *(spots.pixels + np.rint(shift).astype(np.intp)).T))
+    strength = np.abs(pixels_at(gauss, *(spots.pixels + np.rint(shift).astype(np.intp)).T))
     known = np.isfinite(strength) & (spots.spot > 0)
     if known.sum() < _LEAST_TESTED:
         return np.nan
@@ -248,7 +242,7 @@ def _best_shift(spots: DarkPixels, lean: float, gauss: np.ndarray, reach: int) -
     steps = np.arange(-reach, reach + 1) * spots.step
     shifts = np.stack(np.meshgrid(steps, steps), axis=-1)
     x, y = np.rint(spots.pixels + lean * spots.discward).astype(np.intp).T
-    field = _field_at(gauss, x + steps[:, None], y + steps[:, None, None])
+    field = pixels_at(gauss, x + steps[:, None], y + steps[:, None, None])
     energy = np.minimum(np.abs(field) / _STRONGEST_GAUSS, 1) ** 2  # squared, as plage has field and isn't dark
     darkness = np.clip(1 - spots.intensity, 0, np.reshape(_DEPTHS, (-1, 1)))
     scores = _information(energy, darkness, spots.weight).max(axis=-1)
@@ -320,7 +314,7 @@ def check_field(spots: DarkPixels, gauss: np.ndarray, component: str | None) -> 
 
 def _looks_transverse(spots: DarkPixels, gauss: np.ndarray, least_mu: float) -> bool:
     """Whether the field changes sign across every umbra, as in a δ spot, but is no stronger there than around it."""
-    field = _field_at(gauss, *spots.pixels.T)
+    field = pixels_at(gauss, *spots.pixels.T)
     seen = np.isfinite(field) & (spots.spot > 0) & (spots.mu > least_mu)
     umbra = seen & (spots.intensity < _UMBRA)
     penumbra = seen & ~umbra & np.isin(spots.spot, spots.spot[umbra])

@@ -8,7 +8,7 @@ from scipy import ndimage
 from sunpy_features.core.errors import InputError
 from sunpy_features.core.geometry import sphere
 from sunpy_features.core.geometry.grid import Grid
-from sunpy_features.core.images import refine_rows
+from sunpy_features.core.images import pixels_at, refine_rows
 from sunpy_features.inputs.frame import Frame
 
 __all__ = ["MAX_GAP", "align_field", "align_shifted", "has_same_pixels", "mean_displacement", "source_pixels"]
@@ -19,6 +19,7 @@ _MAX_PARALLAX = 10  # degrees between the observers; beyond it their lines of si
 _SLACK = 0.025  # degrees of misalignment that change nothing: 0.4", or a fifth of a pixel of the search
 _SAME_SIZE = 1e-3  # two grids whose pixels differ by less are one camera's
 _STEP = 8  # pixels between the points that are transformed exactly
+_BLOCK_ROWS = 2 * _STEP  # so that a block stays in the processor's cache
 
 
 def align_field(field: Frame, grid: Grid, shift: ArrayLike = (0, 0)) -> np.ndarray:
@@ -64,10 +65,13 @@ def align_field(field: Frame, grid: Grid, shift: ArrayLike = (0, 0)) -> np.ndarr
     if has_same_pixels(field.grid, grid) and (dx or dy):
         order = 0  # a shift is known only to half a pixel, and interpolation would blur the field for nothing
     aligned = np.empty(grid.shape, dtype=np.float32)
-    for top in range(0, grid.shape[0], 32 * _STEP):
-        rows = aligned[top : top + 32 * _STEP]
-        at = [refine_rows(axis[top // _STEP :], _STEP, len(rows)) for axis in along_rows]
-        ndimage.map_coordinates(data, at, output=rows, order=order, mode="grid-constant", cval=np.nan)
+    for top in range(0, grid.shape[0], _BLOCK_ROWS):
+        rows = aligned[top : top + _BLOCK_ROWS]
+        y, x = (refine_rows(axis[top // _STEP :], _STEP, len(rows)) for axis in along_rows)
+        if order:
+            ndimage.map_coordinates(data, [y, x], output=rows, order=order, mode="grid-constant", cval=np.nan)
+        else:  # several times faster than scipy. A place that is NaN counts as outside
+            rows[:] = pixels_at(data, *(np.rint(np.fmax(axis, -1)).astype(np.int32) for axis in (x, y)))
     return aligned
 
 
