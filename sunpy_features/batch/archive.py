@@ -126,12 +126,12 @@ def process_archive(
 
     own = output.resolve()
     files = [path for path in find_images(inputs) if path.name != own.name or path.resolve() != own]
-    jobs, failed, unused = _plan(task, files, crew)
-    if task == "sunspots" and white_light is None and not jobs and not unknown_options("white light", options):
+    plan = _plan(task, files, crew)
+    if task == "sunspots" and white_light is None and not (plan.has_field or unknown_options("white light", options)):
         alone = _plan("white light", files, crew)
-        # Only if there is no magnetogram at all: a file that can't be read may be one.
-        if not alone.failed and not alone.unused:
-            task, (jobs, failed, unused) = "white light", alone
+        if not alone.failed:  # a file that can't be read may be a magnetogram
+            task, plan = "white light", alone
+    jobs, failed, unused, _ = plan
 
     store = Store(output, settings | {"kind": task})
     parts = {}

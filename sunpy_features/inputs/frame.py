@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping
-from functools import reduce
 from typing import Any, NamedTuple
 
 import astropy.units as u
@@ -171,7 +170,7 @@ def _read_pixels(pixels: Any, mask: Any, header: Header) -> np.ndarray:
         is_least = blank <= _LEAST_INT16 and fill < 0  # the type's least value, which rounding may have moved
         if low <= (limit := fill * (1 - 1e-6) if is_least else fill):
             gaps.append(data <= limit if is_least else data == fill)
-    missing = reduce(np.logical_or, gaps, np.False_)
+    missing = np.any(gaps, axis=0)
     data = np.where(missing, np.float32(np.nan), data) if missing.any() else data.view()
     data.flags.writeable = False
     return data

@@ -1,6 +1,7 @@
 """Series of images, in files or in memory, taken one frame at a time."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -105,7 +106,11 @@ def _cube_frames(cube: Any) -> Iterator[Any]:
         raise InputError("Expected a series of images: a MapSequence, a list of Maps or a three-dimensional cube.")
     if isinstance(getattr(cube, "wcs", None), WCS):  # as its file would be read
         header = plain_keywords(cube.wcs.to_header(relax=True))
-        yield from (cube[index] for index in cube_planes(header, shape, cube.data.__getitem__)[0])
+        indices, chosen = cube_planes(header, shape, cube.data.__getitem__)
+        for index in indices:
+            frame = cube[index]
+            frame.meta = {**frame.meta, **chosen}
+            yield frame
         return
     types = [" ".join(map(str, names)) for names in getattr(cube, "array_axis_physical_types", [])]
     # Where the pointing varies, the coordinates depend on the time axis too.
@@ -115,7 +120,8 @@ def _cube_frames(cube: Any) -> Iterator[Any]:
     if len(further) != len(shape) - 2:
         further = list(range(len(shape) - 2))
     long = [axis for axis in further if shape[axis] > 1]
-    if len(long) > 1:
+    scanned = [axis for axis, names in enumerate(types) if re.search(r"em\.|stokes", names) and "time" not in names]
+    if len(long) > 1 or set(long) & set(scanned):
         raise InputError(
             f"The cube of shape {shape} has more than one image at each time. Slice out one wavelength and "
             "polarisation, or read its file with sunpy_features.core.load_image, which takes the continuum's."

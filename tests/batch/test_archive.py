@@ -261,6 +261,7 @@ def test_sunspot_files_are_paired_by_their_headers(tmp_path):
 def test_white_light_alone(tmp_path):
     sun = simulate_sunspots(["beta"], size=384)
     sun.continuum.save(tmp_path / "a.fits")
+    sun.continuum.save(tmp_path / "a_copy.fits")
 
     def groups(name, **options):
         return process_archive("sunspots", tmp_path, tmp_path / name, workers=1, progress=False, **options)
@@ -274,7 +275,7 @@ def test_white_light_alone(tmp_path):
     assert groups("none.ecsv").output is None
     sun.magnetogram.save(tmp_path / "b.fits", overwrite=True)
     asked = groups("asked.ecsv", white_light=True)
-    assert (asked.features, asked.unused) == (1, [tmp_path / "b.fits"])
+    assert (asked.features, asked.unused) == (1, [tmp_path / "a_copy.fits", tmp_path / "b.fits"])
 
 
 def test_sharps_pair_within_a_patch_and_take_the_line_of_sight_segment(tmp_path):

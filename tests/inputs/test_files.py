@@ -322,3 +322,12 @@ def test_one_spectral_scan_is_one_frame(tmp_path, entry):
     axis = {"CTYPE3": "WAVE", "CUNIT3": "nm", "CDELT3": 0.01, "CRVAL3": 630.1}
     (frame,) = cube_frames(write(tmp_path / "scan.fits", scan, **axis), entry)
     np.testing.assert_array_equal(frame.data, scan[1])
+    assert frame.grid.corrections["tuning"] == 1
+
+
+@pytest.mark.parametrize("axis", [{"CTYPE3": "WAVE", "CUNIT3": "nm"}, {"CTYPE3": "STOKES"}])
+def test_cropped_scan_is_no_series(tmp_path, axis):
+    with warnings.catch_warnings(action="ignore"):
+        cube = NDCube(FRAMES, WCS(fits.getheader(write(tmp_path / "scan.fits", FRAMES, **axis))))
+    with pytest.raises(InputError, match="Slice out one wavelength"):
+        list(iter_frames(cube[:, 2:, 2:]))

@@ -128,7 +128,7 @@ def _drop_dark_lines(flat: np.ndarray, degrees_per_pixel: float) -> np.ndarray:
         sample = image[:, ::step].copy(order="K")
         sides = np.minimum(sample[: -2 * _LINE_REACH], sample[2 * _LINE_REACH :])
         sides *= _DARK_LINE
-        is_dark = sample[_LINE_REACH:-_LINE_REACH] < sides
+        is_dark = (sides > 0) & ~(sample[_LINE_REACH:-_LINE_REACH] >= sides)  # or lost, between lines that are not
         image[_LINE_REACH + np.flatnonzero(long_runs(is_dark.T, _LINE_SAMPLES).any(axis=0))] = np.nan
     return flat
 

@@ -32,6 +32,7 @@ _ROTATION_DEGREES = 4  # in MAX_GAP
 # One image holds another if it has this share of the other's Sun. Two projections of one patch have other corners, so
 # they need only the second share.
 _SAME_PLACE, _SAME_PATCH = 0.95, 0.5
+_SAME_PIXEL = 1.1  # the ratio of two sizes; a CEA patch's pixels are within 3% of its disc's
 _PLACE_POINTS = 16  # along each side
 
 
@@ -47,6 +48,7 @@ class Exposure(NamedTuple):
     #: The Stonyhurst unit vector at the image's centre, and about how many degrees from there its corners lie.
     center: np.ndarray
     radius: float
+    degrees_per_pixel: float
     is_heliographic: bool
     wavelength: float | None
     #: Whether the time of day or the pointing is made up, so that only pixels can show two images to be one.
@@ -65,6 +67,8 @@ class Plan(NamedTuple):
     failed: dict[Path, str]
     #: Magnetograms that were not needed, other observables, and second copies or cutouts of an observation.
     unused: list[Path]
+    #: Whether any file is known to hold a magnetogram.
+    has_field: bool = False
 
 
 def describe(source: Any) -> Exposure:
@@ -92,7 +96,7 @@ def _exposure(source: Any, header: Header, grid: Grid) -> Exposure:
     radius = np.hypot(*grid.shape) / 2 * grid.degrees_per_pixel
     time = grid.time.datetime64.astype("datetime64[ms]")
     wavelength = header.get("wavelnth")
-    place = center, radius, grid.is_heliographic
+    place = center, radius, grid.degrees_per_pixel, grid.is_heliographic
     return Exposure(source, time, series, content_of(header), *place, wavelength, grid.nominal)
 
 
@@ -230,7 +234,9 @@ def _holds(whole: Observation, part: Observation) -> bool:
     """Whether one observation shows all that another of the same time does: it is a copy, or the other is a cutout."""
     light, other = whole[0], part[0]
     # Each patch is a record of its own, though its box may lie in a neighbour's.
-    if light.series not in (other.series, (other.series[0], None)) or light.wavelength != other.wavelength:
+    if light.series not in (other.series, (other.series[0], None)):
+        return False
+    if light.wavelength and other.wavelength and light.wavelength != other.wavelength:
         return False
     if (light.is_nominal or other.is_nominal) and _identity(light) != _identity(other):
         return False
@@ -239,9 +245,17 @@ def _holds(whole: Observation, part: Observation) -> bool:
 
 
 def _is_better(one: Observation, other: Observation) -> bool:
-    """Whether the first makes the second needless."""
-    first, second = ((_preference(each[0]), len(_name(each[0].source))) for each in (one, other))
-    return _holds(one, other) and (first <= second or not _holds(other, one))
+    """Whether the first makes the second needless: it is the better copy, or holds it and is in no way worse."""
+    if not _holds(one, other):
+        return False
+    light, rival = one[0], other[0]
+    is_coarser = light.degrees_per_pixel > _SAME_PIXEL * rival.degrees_per_pixel
+    if _holds(other, one):
+        is_finer = rival.degrees_per_pixel > _SAME_PIXEL * light.degrees_per_pixel
+        ours = _preference(light), is_coarser, len(_name(light.source))
+        return ours <= (_preference(rival), is_finer, len(_name(rival.source)))
+    is_staler = abs(one[-1].time - light.time) > abs(other[-1].time - rival.time) + _SAME_TIME
+    return not (is_coarser or is_staler or _preference(light) > _preference(rival))
 
 
 def _each_once(observations: list[Observation]) -> list[Observation]:
@@ -250,7 +264,7 @@ def _each_once(observations: list[Observation]) -> list[Observation]:
     for new in sorted(observations, key=lambda each: each[0].time):
         start = bisect_left(kept, new[0].time - _SAME_TIME, key=lambda each: each[0].time)
         if not any(_is_better(old, new) for old in kept[start:]):
-            kept[start:] = [*(old for old in kept[start:] if not _holds(new, old)), new]
+            kept[start:] = [*(old for old in kept[start:] if not _is_better(new, old)), new]
     return kept
 
 
@@ -287,4 +301,4 @@ def plan_pairs(files: Iterable[Path], *, white_light: bool = False, mapper: Call
     if not exposures:
         return Plan([], failed | others, [])
     unused = {*others, *filter(None, (_path(each.source) for each in exposures))} - used - failed.keys()
-    return Plan(jobs, failed, sorted(unused))
+    return Plan(jobs, failed, sorted(unused), bool(fields))

@@ -71,7 +71,7 @@ def align_field(field: Frame, grid: Grid, shift: ArrayLike = (0, 0)) -> np.ndarr
         if order:
             ndimage.map_coordinates(data, [y, x], output=rows, order=order, mode="grid-constant", cval=np.nan)
         else:  # several times faster than scipy. A place that is NaN counts as outside
-            rows[:] = pixels_at(data, *(np.rint(np.fmax(axis, -1)).astype(np.int32) for axis in (x, y)))
+            rows[:] = pixels_at(data, *(np.floor(np.fmax(axis, -1) + 0.5).astype(np.int32) for axis in (x, y)))
     return aligned
 
 

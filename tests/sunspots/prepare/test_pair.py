@@ -201,9 +201,10 @@ def test_refused(maps, message):
 
 
 @pytest.mark.parametrize("line", [np.s_[800, :], np.s_[:, 300]], ids=["row", "column"])
-def test_line_that_is_dim_and_not_lost_is_no_spot(maps, line):
+@pytest.mark.parametrize(("darkest", "run"), [(0.03, 50), (0, 20)])
+def test_line_that_is_dim_and_not_lost_is_no_spot(maps, line, darkest, run):
     data = maps[0].data.copy()
-    data[line] *= np.resize(np.repeat([0.03, 0.8], 50), len(data))
+    data[line] *= np.resize(np.repeat([darkest, 0.8], run), len(data))
     found, clean = (detect_sunspot_groups(each) for each in (sunpy.map.Map(data, maps[0].meta), maps[0]))
     assert found.area.value == pytest.approx(clean.area.value, rel=0.01)
 

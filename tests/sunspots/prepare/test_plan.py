@@ -120,3 +120,18 @@ def test_cutout_stays_if_the_discs_magnetogram_does_not_reach_it(tmp_path):
     (tmp_path / "whole_disc.magnetogram.fits").unlink()
     write(tmp_path / "east_half.magnetogram.fits", data=np.ones((400, 200)), BUNIT="G", CRPIX1=200, CRPIX2=200)
     assert [job[0].split(".")[0] for job in jobs(tmp_path)] == ["whole_disc", "z", "later"]
+
+
+@pytest.mark.parametrize(("cutout", "hour"), [({"CDELT1": 1.0, "CDELT2": 1.0}, 0), ({}, 3)], ids=["finer", "nearer"])
+def test_cutout_stays_if_it_is_better_than_its_disc(tmp_path, cutout, hour):
+    for kind, unit, late in (("continuum", "DN/s", 0), ("magnetogram", "G", hour)):
+        write(tmp_path / f"disc.{kind}.fits", late, np.ones((400, 400)), BUNIT=unit, CRPIX1=200, CRPIX2=200)
+        write(tmp_path / f"patch.{kind}.fits", BUNIT=unit, HARPNUM=377, **cutout)
+    assert [job[0] for job in jobs(tmp_path)] == ["disc.continuum.fits", "patch.continuum.fits"]
+
+
+def test_finer_copy_is_kept_though_only_one_gives_its_wavelength(tmp_path):
+    write(tmp_path / "a.fits", BUNIT="DN/s", CRPIX1=5.5, CRPIX2=5.5)
+    finer = {"CDELT1": 2.5, "CDELT2": 2.5, "CRPIX1": 10.5, "CRPIX2": 10.5, "WAVELNTH": 6768}
+    write(tmp_path / "finer.fits", data=np.ones((20, 20)), BUNIT="DN/s", **finer)
+    assert jobs(tmp_path, white_light=True) == [["finer.fits"]]

@@ -8,7 +8,9 @@ from scipy import ndimage
 
 from sunpy_features import Flag, InputError, classify_sunspot_groups
 from sunpy_features.core import load_image
+from sunpy_features.inputs.frame import as_frame
 from sunpy_features.sunspots.prepare.pair import prepare_continuum, prepare_pair
+from sunpy_features.sunspots.prepare.register import align_field
 
 SPOTS = (24, 14, 1.5, 1), (17, 16, 1, -1), (-35, -12, 1.2, -1), (-10, 25, 1.4, 1)
 DELTA = (45, 0, 2.2, -1), (47.2, 0, 0.8, 1)
@@ -168,3 +170,10 @@ def test_real_pairs(shared_data, day):
     assert aligned.field_grid.corrections == {}
     shifted = prepare_pair(light, edit(field, crpix1=field.meta["crpix1"] + 5))
     np.testing.assert_array_equal(shifted.field, aligned.field)
+
+
+def test_fine_magnetogram_half_a_pixel_out_keeps_all_its_pixels(maps):
+    light = edit(maps[0], maps[0].data[:64, :64], cdelt1=0.5, cdelt2=0.5, crpix1=32, crpix2=32, crota2=0)
+    numbers = np.arange(70 * 70, dtype="f4").reshape(70, 70)
+    aligned = align_field(as_frame(edit(light, numbers, crpix1=34.5, crpix2=34.5)), as_frame(light).grid)
+    assert len(np.unique(aligned)) == aligned.size
