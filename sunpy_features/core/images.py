@@ -139,7 +139,7 @@ def long_runs(mask: np.ndarray, length: int) -> np.ndarray:
     for row in range(1, length):  # a few rows rule out most blocks
         whole &= mask[row : count * length : length]
         if not whole.any():
-            return np.zeros(mask.shape, dtype=bool)
+            return np.zeros(mask.shape, bool, "F" if mask.flags.fnc else "C")  # to mix two layouts is slow
     blocks = np.pad(mask, ((0, (count + 1) * length - len(mask)), (0, 0))).reshape(count + 1, length, -1)
     whole = np.pad(whole, ((1, 2), (0, 0)))[:, None]
     from_above = whole[:-2] & np.logical_and.accumulate(blocks, axis=1)

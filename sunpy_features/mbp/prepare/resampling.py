@@ -54,10 +54,10 @@ def interpolate(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.
     for axis, positions in [(1, columns), (0, rows)]:
         positions = np.clip(positions, 0, image.shape[axis] - 1)
         below = positions.astype(int)
-        low = image.take(below, axis)
-        if (positions == below).all():
-            image = low
+        if (positions == below[0] + np.arange(len(below))).all():  # as at the working scale
+            image = image[(slice(None),) * axis + (slice(below[0], below[-1] + 1),)]
             continue
+        low = image.take(below, axis)
         image = image.take(below + 1, axis, mode="clip")
         image -= low
         image *= np.expand_dims(positions - below, 1 - axis).astype(np.float32)
