@@ -12,12 +12,10 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { python: "3.11", env: py311 }
-          - { python: "3.11", env: py311-oldestdeps }
-          - { python: "3.12", env: py312 }
-          - { python: "3.13", env: py313 }
-          - { python: "3.12", env: codestyle }
-          - { python: "3.12", env: build_docs }
+          - { python: "3.14", env: py314 }
+          - { python: "3.15", env: py315 }
+          - { python: "3.14", env: codestyle }
+          - { python: "3.14", env: build_docs }
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

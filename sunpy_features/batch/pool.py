@@ -16,21 +16,15 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sunpy_features.core.errors import InputError
 
-Item = TypeVar("Item")
 #: Each item with its result, or with ``lost`` if the worker that ran it died.
-Results = Generator[tuple[Any, Any], None, None]
+type Results = Generator[tuple[Any, Any]]
 
 _REUSED_BYTES = 30 * 2**20  # just under the most that glibc's mmap threshold rises to; see mallopt(3)
 _LEAST_QUEUED_ON_DASK = 64  # a cluster that scales by its load grows only if work is waiting
-
-
-def cpu_count() -> int:
-    """The cores that this process may use, which in a container or a batch queue is not all of them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def can_fork() -> bool:
@@ -54,7 +48,7 @@ def import_for_good(module: str) -> None:
             gc.enable()
 
 
-def run_locally(
+def run_locally[Item](
     work: Callable[[Item], Any], items: Sequence[Item], workers: int, lost: Any, fork: bool = False, backlog: int = 2
 ) -> Results:
     """
@@ -92,7 +86,7 @@ def run_locally(
             suspects.extend(broken)
 
 
-def run_on_dask(work: Callable[[Item], Any], items: Sequence[Item], client: Any, lost: Any) -> Results:
+def run_on_dask[Item](work: Callable[[Item], Any], items: Sequence[Item], client: Any, lost: Any) -> Results:
     """
     Run on a cluster. Dask itself reruns a dead worker's jobs.
 
@@ -115,7 +109,7 @@ def run_on_dask(work: Callable[[Item], Any], items: Sequence[Item], client: Any,
             yield item, lost if isinstance(future.exception(), KilledWorker) else future.result()
 
 
-def _in_flight(
+def _in_flight[Item](
     executor: Executor, work: Callable[[Item], Any], queue: deque[Item], limit: int
 ) -> Iterator[tuple[Item, Future]]:
     """Take items off the queue and yield them as they finish, until it is empty or the pool breaks."""
@@ -139,7 +133,7 @@ def _in_flight(
 
 def _start_pool(size: int, fork: bool) -> ProcessPoolExecutor:
     context = multiprocessing.get_context("fork" if fork else "spawn")
-    pool = ProcessPoolExecutor(size, context, _start_worker, (max(1, cpu_count() // size),))
+    pool = ProcessPoolExecutor(size, context, _start_worker, (max(1, (os.process_cpu_count() or 1) // size),))
     # A spawned worker would first rerun the caller's script, of which it needs nothing. So that is hidden while
     # one idle task each starts them all.
     script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
@@ -164,7 +158,7 @@ def _start_worker(threads: int) -> None:
     bytes(_REUSED_BYTES)  # once glibc has freed so large a block, it reuses smaller ones without faulting them in again
 
 
-def _run_in_worker(work: Callable[[Item], Any], item: Item) -> Any:
+def _run_in_worker[Item](work: Callable[[Item], Any], item: Item) -> Any:
     """Run one item. A worker's first imports modules that stay for good, so the collector need never scan them."""
     try:
         return work(item)

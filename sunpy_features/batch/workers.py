@@ -1,5 +1,6 @@
 """Who does the work of a batch run, and the progress that it shows."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from itertools import chain, islice
@@ -44,7 +45,7 @@ class Workers:
         self._fork = client is None and pool.can_fork()
 
     def _size(self, items: Sequence[Any]) -> int:
-        return self._count or min(pool.cpu_count(), _MOST_BY_DEFAULT, max(len(items), 1))
+        return self._count or min(os.process_cpu_count() or 1, _MOST_BY_DEFAULT, max(len(items), 1))
 
     def read_files(self, read: Callable[[Path], Any], files: Sequence[Path]) -> list[Any]:
         """What ``read`` gives for each of ``files``. The work is shared out where workers cost nothing to start."""

@@ -2,10 +2,10 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 #: What `argparse.ArgumentParser.add_subparsers` returns.
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 EXIT_STATUS = "Exit status: 0 if all went well, 1 if some files failed, 2 if nothing could be done."
 #: Each detector's methods, the default first.

@@ -50,7 +50,7 @@ class Flag(enum.IntFlag):
     DOUBTFUL_REGISTRATION = 1024
 
     @classmethod
-    def _missing_(cls, value: object) -> "Flag":
+    def _missing_(cls, value: object) -> Flag:
         if not isinstance(value, str):
             return super()._missing_(value)
         if value.upper() not in cls.__members__:

@@ -48,7 +48,7 @@ class Footprints:
         self.shape = (int(shape[0]), int(shape[1]))
 
     @classmethod
-    def from_pixels(cls, pixels: np.ndarray, labels: np.ndarray, shape: tuple[int, ...]) -> "Footprints":
+    def from_pixels(cls, pixels: np.ndarray, labels: np.ndarray, shape: tuple[int, ...]) -> Footprints:
         """
         Collect features, in the order of their labels.
 
@@ -65,7 +65,7 @@ class Footprints:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __add__(self, other: "Footprints") -> "Footprints":
+    def __add__(self, other: Footprints) -> Footprints:
         offsets = np.append(self.offsets, self.offsets[-1] + other.offsets[1:])
         return Footprints(np.append(self.pixels, other.pixels), offsets, self.shape)
 
@@ -118,7 +118,7 @@ class Footprints:
         weights = np.ones(len(values)) if weights is None else weights
         return (self.sum((values.T * weights).T).T / self.sum(weights)).T
 
-    def take(self, index: np.ndarray) -> "Footprints":
+    def take(self, index: np.ndarray) -> Footprints:
         """The features that ``index``, an integer or boolean array, selects."""
         positions, offsets = ragged_take(self.offsets, index)
         return Footprints(self.pixels[positions], offsets, self.shape)

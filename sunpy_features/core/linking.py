@@ -36,7 +36,7 @@ class _Cloud:
     owner: np.ndarray  # each point's feature
     tracks: np.ndarray  # each feature's track
 
-    def only(self, keep: np.ndarray) -> "_Cloud":
+    def only(self, keep: np.ndarray) -> _Cloud:
         kept = keep[self.owner]
         return _Cloud(self.frame, self.time, self.points[kept], self.owner[kept], self.tracks)
 
@@ -110,7 +110,7 @@ class Linker:
         lost = [~np.isin(old.tracks, new.tracks) for old in recent]
         if recent:
             self._record_events(recent[0], overlaps[0], lost[0], born, new)
-        self._open = [cloud for cloud in (new, *map(_Cloud.only, recent, lost)) if len(cloud.points)]
+        self._open = [cloud for cloud in (new, *map(_Cloud.only, recent, lost, strict=True)) if len(cloud.points)]
         return new.tracks
 
     def _overlaps(self, old: _Cloud, new: _Cloud) -> Overlaps:

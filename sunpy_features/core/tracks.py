@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import astropy.units as u
 import numpy as np
@@ -17,8 +17,6 @@ from sunpy_features.core.footprints import Footprints
 from sunpy_features.core.linking import Event
 
 __all__ = ["Track", "Tracks"]
-
-AnyCatalogue = TypeVar("AnyCatalogue", bound=Catalogue)
 
 
 class Track(Item):
@@ -139,7 +137,7 @@ class Tracks(Collection):
         return [f"{self._counted()} over {counted(len(self.catalogues), 'frame')} ({self.meta.get('method')})"]
 
 
-def without_images(catalogue: AnyCatalogue) -> AnyCatalogue:
+def without_images[Kind: Catalogue](catalogue: Kind) -> Kind:
     """A copy of ``catalogue`` that holds nothing as large as its frame, nor any cached array."""
     old = catalogue.footprints
     return catalogue.replace(image=None, layers={}, footprints=Footprints(old.pixels, old.offsets, old.shape))
@@ -160,7 +158,7 @@ def add_to_history(history: QTable, columns: Mapping[str, Any]) -> None:
         history[name] = column
 
 
-def read_catalogues(sources: Any, kind: type[AnyCatalogue]) -> Iterator[AnyCatalogue]:
+def read_catalogues[Kind: Catalogue](sources: Any, kind: type[Kind]) -> Iterator[Kind]:
     """
     Yield the catalogues that a tracker was given.
 

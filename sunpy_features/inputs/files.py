@@ -11,14 +11,13 @@ from typing import Any, NamedTuple
 import astropy.units as u
 import numpy as np
 import sunpy.map
-from matplotlib.colors import Normalize
 from sunpy.util.exceptions import SunpyMetadataWarning
 
 from sunpy_features.core.errors import InputError
 from sunpy_features.inputs.formats import FITS, JPEG_2000, PICTURES, StoredImage, open_images
 from sunpy_features.inputs.frame import check_size
 from sunpy_features.inputs.header import readable_header
-from sunpy_features.inputs.keywords import Header, has_pixel_scale, is_from, parse_unit
+from sunpy_features.inputs.keywords import Header, has_pixel_scale, parse_unit
 
 __all__ = ["FileFrame", "ImageFile", "Pixels", "explain", "find_images", "load_image", "read_source", "to_pixels"]
 
@@ -181,18 +180,16 @@ def to_pixels(stored: StoredImage) -> Pixels:
 def _to_image(stored: StoredImage) -> Any:
     """Read an image of an open file, as a Map if it has a pixel scale."""
     pixels = to_pixels(stored)
-    header, settings = pixels.meta, {}
+    header = pixels.meta
     if not has_pixel_scale(header):
         return pixels
     if "bunit" in header and str(header.get("instrume")).startswith("HMI"):
         unit = parse_unit(str(header["bunit"]))  # sunpy's class raises for a unit that astropy doesn't know
         if not _is_standard(str(header["bunit"])):
             header |= {"bunit": str(unit) if _is_standard(str(unit)) else "", "oldbunit": header["bunit"]}
-    if pixels.dtype == np.uint8 and is_from(header, "MDI"):
-        settings = {"norm": Normalize()}  # without one, sunpy 7.0 raises for Helioviewer's MDI magnetograms
     # sunpy warns of units that are read here, and overflows in choosing colours for a field in bytes.
     with warnings.catch_warnings(action="ignore", category=SunpyMetadataWarning), np.errstate(over="ignore"):
-        return sunpy.map.Map(np.asarray(pixels), header, plot_settings=settings)
+        return sunpy.map.Map(np.asarray(pixels), header)
 
 
 def _is_standard(unit: str) -> bool:

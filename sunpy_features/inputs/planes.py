@@ -166,7 +166,7 @@ def cube_header(wcs: Any, shape: tuple[int, ...], meta: Header, time: Callable[[
 
     try:
         whole, is_dropped = unwrap_wcs_to_fitswcs(wcs)
-    except (TypeError, IndexError):  # not a FITS WCS, or a slice of one that astropy 7.0 can't express
+    except TypeError:  # not a FITS WCS
         whole = None
     if not isinstance(whole, WCS):
         header = _overruled(meta, _sampled_header(wcs, shape))

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import asdf
 from asdf.tagged import get_tag
@@ -27,7 +27,7 @@ ASDF_KEY = "sunpy_features"
 _TABLE_WRITERS = {".ecsv": write_ecsv, ".fits": write_fits, ".csv": write_csv}
 _TABLE_READERS = {".ecsv": read_ecsv, ".fits": read_fits, ".csv": read_csv}
 
-Result: TypeAlias = Catalogue | Tracks | Table | Sequence[Catalogue | Table]
+type Result = Catalogue | Tracks | Table | Sequence[Catalogue | Table]
 
 
 def concatenate(results: Iterable[Catalogue | Table]) -> QTable:
@@ -119,7 +119,7 @@ def read(path: str | os.PathLike[str]) -> Any:
         if suffix == ".asdf":
             return _read_asdf(path)
         return frames.upgrade(_TABLE_READERS[suffix](path))
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # the parsers have no common base class for a bad file
         cause = str(error).strip().partition("\n")[0][:200]

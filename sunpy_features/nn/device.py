@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
@@ -21,7 +21,6 @@ __all__ = [
     "place",
 ]
 
-Result = TypeVar("Result")
 
 # Only CUDA's allocator raises a class of its own. MPS, the CUDA driver, cuBLAS and cuDNN raise a plain RuntimeError.
 _OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC_FAILED")
@@ -81,7 +80,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Whether ``device`` computes in bfloat16 natively, which speeds up training. Emulating it is far slower."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def autocast(device: torch.device, dtype: torch.dtype | None) -> AbstractContextManager[Any]:
@@ -92,7 +91,7 @@ def autocast(device: torch.device, dtype: torch.dtype | None) -> AbstractContext
     ----------
     device : `torch.device`
     dtype : `torch.dtype` or `None`
-        `None` changes nothing. A disabled `torch.autocast` won't do for that: before torch 2.5 it raises on MPS.
+        `None` changes nothing, even on a device that has no `torch.autocast`.
     """
     return nullcontext() if dtype is None else torch.autocast(device.type, dtype)
 
@@ -128,7 +127,7 @@ def naming_memory_errors(device: torch.device) -> Iterator[None]:
         ) from error
 
 
-def in_batches(run: Callable[[Any], Result], items: Any, size: int) -> Iterator[Result]:
+def in_batches[Result](run: Callable[[Any], Result], items: Any, size: int) -> Iterator[Result]:
     """
     Run a network over items a batch at a time, and halve the batch whenever memory runs out.
 

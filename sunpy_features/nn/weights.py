@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import safetensors.torch
 import torch
@@ -40,11 +40,8 @@ class Network(torch.nn.Module):
         self.config = config
 
 
-N = TypeVar("N", bound=Network)
-
-
 @dataclass(frozen=True)
-class Weights(Generic[N]):
+class Weights[N: Network]:
     """
     A loaded weight file.
 
@@ -145,7 +142,9 @@ def save_weights(
     write_tensors(Path(path).expanduser(), tensors, header, overwrite)
 
 
-def load_weights(path: str | os.PathLike[str], kind: type[N], device: str | torch.device = "cpu") -> Weights[N]:
+def load_weights[N: Network](
+    path: str | os.PathLike[str], kind: type[N], device: str | torch.device = "cpu"
+) -> Weights[N]:
     """
     Build a network from a weight file. The result is cached until the file changes.
 
@@ -174,7 +173,7 @@ def _tuples(value: Any) -> Any:
 
 
 @lru_cache(maxsize=8)
-def _load(path: Path, _version: tuple[int, ...], kind: type[N], device: torch.device) -> Weights[N]:
+def _load[N: Network](path: Path, _version: tuple[int, ...], kind: type[N], device: torch.device) -> Weights[N]:
     tensors, header = read_tensors(path)
     if (found := header.get("network", "a training checkpoint")) != kind.__name__:
         raise InputError(f"{path} holds {found}, but this method needs weights for {kind.__name__}.")

@@ -60,8 +60,8 @@ def plot_tracks(
 def plot_track(
     track: Any,
     figure: Figure | None,
-    summaries: "Paths | Table | None",
-    flares: "Paths | Table | None",
+    summaries: Paths | Table | None,
+    flares: Paths | Table | None,
     size: tuple[float, float] | None,
     axes: Sequence[Axes] | None,
 ) -> Figure:

@@ -102,7 +102,7 @@ class View(ABC):
         # Only the part in view is read, so that a close-up costs the same on a disc of any size.
         low = np.clip(seen.min(axis=1) - 2 * factor, 0, np.subtract(image.shape, factor)).astype(int)
         high = np.maximum(seen.max(axis=1) + 3 * factor, low + factor).astype(int)
-        window = tuple(map(slice, low, high))
+        window = tuple(map(slice, low, high, strict=True))
         part = np.where(self.grid.mu_image(*window) > 0, np.asarray(image[window], dtype=np.float32), np.nan)
         places = np.nan_to_num((positions - low[:, None, None] + 0.5) / factor - 0.5, nan=-1)
         return ndimage.map_coordinates(block_means(part, factor), places, order=1, cval=np.nan)
@@ -160,7 +160,7 @@ class SurfaceView(View):
         self.aspect = 1 / np.cos(np.radians(center[1]))
 
     @classmethod
-    def around(cls, grid: Grid, vectors: np.ndarray) -> "SurfaceView":
+    def around(cls, grid: Grid, vectors: np.ndarray) -> SurfaceView:
         """The view that just holds some unit ``vectors``, of an image on ``grid``."""
         lon, lat = sphere.to_lonlat(vectors)
         middle = sphere.to_lonlat(vectors.sum(axis=0))[0]

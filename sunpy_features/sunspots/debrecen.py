@@ -155,7 +155,7 @@ def read_noaa_regions(data: Path, years: Iterable[int]) -> dict[tuple[datetime.d
     rows = read_region_list(data, sorted({year + step for year in years for step in (0, 1)}))
     keys = zip(row_times(rows).astype("datetime64[D]").tolist(), (rows["number"] % 10_000).tolist(), strict=True)
     columns = (np.asarray(rows[name]).tolist() for name in ("hale_class", "mcintosh", "area", "length", "spot_count"))
-    return dict(zip(keys, map(NoaaRegion, *columns), strict=True))
+    return dict(zip(keys, map(NoaaRegion, *columns, strict=True), strict=True))
 
 
 def _read_rows(folder: Path, year: int) -> np.ndarray:

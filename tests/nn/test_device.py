@@ -1,7 +1,7 @@
 """
 The paths that a GPU takes, as far as they can be followed without one.
 
-Like MPS, the ``meta`` device has no foreach kernels and (as MPS before torch 2.5) no autocast. Like any GPU, it refuses
+Like MPS, the ``meta`` device has no foreach kernels; nor has it autocast. Like any GPU, it refuses
 to mix its tensors with the CPU's.
 """
 

@@ -110,7 +110,7 @@ class Grid:
         # A nominal grid from release 0.1 lists no assumptions, and never had a date.
         return not self.nominal or (bool(assumed) and "date" not in assumed)
 
-    def moved(self, pixel: ArrayLike, world: ArrayLike, factor: float = 1) -> "Grid":
+    def moved(self, pixel: ArrayLike, world: ArrayLike, factor: float = 1) -> Grid:
         """
         The grid with another pointing and scale, and the same roll.
 
@@ -136,23 +136,23 @@ class Grid:
         header.setdefault("rsun_ref", float(self.rsun.to_value(u.m)))
         return Grid(header, self.shape, self.nominal).noting(**self.corrections)
 
-    def rescaled(self, factor: float) -> "Grid":
+    def rescaled(self, factor: float) -> Grid:
         """The grid with pixels ``factor`` times larger, about the image's centre. The change is recorded."""
         center = (np.array(self.shape[::-1]) - 1) / 2
         grid = self.moved(center, self.projection.pixel_to_world_values(*center), factor)
         return grid.noting(scale_factor=round(float(factor), 4))
 
-    def noting(self, **corrections: Any) -> "Grid":
+    def noting(self, **corrections: Any) -> Grid:
         """The same grid, with more entries in its ``corrections``. Give plain values, as they are saved in files."""
         noted = copy.copy(self)
         noted.corrections = self.corrections | corrections
         return noted
 
-    def assuming(self, name: str) -> "Grid":
+    def assuming(self, name: str) -> Grid:
         """The same grid, with one more thing listed as assumed of its pixels."""
         return self.noting(assumed=[*self.corrections.get("assumed", []), name])
 
-    def __copy__(self) -> "Grid":
+    def __copy__(self) -> Grid:
         twin = object.__new__(Grid)  # the default would build it again, through __reduce__
         twin.__dict__.update(self.__dict__)
         return twin

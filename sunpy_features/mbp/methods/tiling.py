@@ -43,7 +43,9 @@ def score_in_tiles(
     zooms = [working_zoom(km / coarseness) for km in photosphere.km_per_pixel]
     anchor = _brightest_place(photosphere)
     result = np.zeros(image.shape, np.float32)
-    for (rows, row_weights), (columns, column_weights) in product(*map(_spans, image.shape, zooms, (side, side))):
+    for (rows, row_weights), (columns, column_weights) in product(
+        *map(_spans, image.shape, zooms, (side, side), strict=True)
+    ):
         if searched[rows, columns].any():
             tile, places = _cut_tile(image, (rows, columns), anchor, zooms)
             scores = interpolate(score(tile), *places)
@@ -87,7 +89,7 @@ def _cut_tile(
     outer = np.array([np.floor(low), np.ceil(high)], int)
     inner = np.clip(outer, 0, image.shape)
     # Beyond the frame the image is 0, as it is in missing data.
-    source = np.pad(image[tuple(map(slice, *inner))], np.abs(outer - inner).T)
+    source = np.pad(image[tuple(map(slice, *inner, strict=True))], np.abs(outer - inner).T)
     shape = tuple(int(count) * STRIDE for count in last - first)
     tile = resize(source, shape, (*(low - outer[0]), *(high - outer[0])))
     return tile, [

@@ -87,7 +87,8 @@ def lifetime_distribution(tracks: BrightPointTracks) -> Lifetimes:
     age, deaths = np.unique(followed[born & died], return_counts=True)
     at_risk = len(lives) - np.searchsorted(lives, age)
     survival = np.append(1, np.cumprod(1 - deaths / at_risk))
-    error = survival * np.sqrt(np.append(0, np.cumsum(deaths / (at_risk * np.maximum(at_risk - deaths, 1)))))
+    variances = deaths / (at_risk * np.maximum(at_risk - deaths, 1))
+    error = survival * np.sqrt(np.append(0, variances.cumsum()))
     age = np.append(0, age)
 
     early, median, late = (_first_age(age, survival + sign * error <= 0.5) for sign in (-1, 0, 1))

@@ -1,6 +1,6 @@
 """Place a series of frames on the first one's pixels, free of jitter, solar rotation and seeing's distortion."""
 
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -22,7 +22,7 @@ from sunpy_features.mbp.tracking.registration import (
 
 __all__ = ["Align", "Aligner", "Placement", "centres_of"]
 
-Align: TypeAlias = bool | Literal["shift", "wcs"]
+type Align = bool | Literal["shift", "wcs"]
 
 # Flows averaged over a granule reach a few hundred m/s and last minutes. Seeing moves an image by about 0.03″.
 _EXPECTED_FLOWS = RandomWalk(speed=0.3, memory=200, noise=20)

@@ -44,9 +44,9 @@ class _Track:
     #: Whether its score was ever well above the threshold.
     clear: bool = False
     #: The track that it lay on when it appeared.
-    parent: "_Track | None" = None
+    parent: _Track | None = None
     #: The frame in which it vanished into another track, and that track. A later sighting undoes this.
-    merge: "tuple[int, _Track] | None" = None
+    merge: tuple[int, _Track] | None = None
 
 
 class _Features(NamedTuple):

@@ -37,7 +37,7 @@ def find_bad_seeing(catalogues: Sequence[BrightPoints], seconds: np.ndarray) -> 
     counts = np.array([len(found) for found in catalogues])
     starts, stops = np.searchsorted(seconds, [seconds - _WINDOW_S, seconds + _WINDOW_S])
     bad = np.zeros(len(catalogues), bool)
-    for frame, near in enumerate(map(slice, starts, stops)):
+    for frame, near in enumerate(map(slice, starts, stops, strict=True)):
         usual_count = np.quantile(counts[near], 1 - _BETTER_QUANTILE)
         bad[frame] = counts[frame] < min(_FEWER * usual_count, usual_count - _LEAST_LOST_POINTS)
         if np.isfinite(resolutions[frame]):

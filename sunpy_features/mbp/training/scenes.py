@@ -33,7 +33,7 @@ class Scene:
     target: np.ndarray
     weight: np.ndarray
 
-    def __getitem__(self, part: tuple[slice, slice]) -> "Scene":
+    def __getitem__(self, part: tuple[slice, slice]) -> Scene:
         return Scene(self.image[part], self.target[part], self.weight[part])
 
 

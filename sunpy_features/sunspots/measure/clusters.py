@@ -93,7 +93,8 @@ def merge_clusters(spots: SpotList, log_odds: Callable[[Candidates], np.ndarray]
 
 def _links(spots: SpotList) -> _Links:
     vectors, radius = sphere.to_vectors(spots.lon, spots.lat), radius_degrees(spots.area)
-    distance = np.degrees(np.arccos(np.clip(np.einsum("ik,jk->ij", vectors, vectors), -1, 1)))
+    cosines = np.einsum("ik,jk->ij", vectors, vectors).clip(-1, 1)
+    distance = np.degrees(np.arccos(cosines))
     gaps = np.maximum(distance - radius[:, None] - radius, 0)
     first, second = np.nonzero(np.triu(gaps < _FURTHEST, 1))
     order = np.argsort(gaps[first, second], kind="stable")

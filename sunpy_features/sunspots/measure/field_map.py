@@ -26,7 +26,7 @@ class Magnetised(NamedTuple):
     #: km².
     area: np.ndarray
 
-    def take(self, index: np.ndarray) -> "Magnetised":
+    def take(self, index: np.ndarray) -> Magnetised:
         """The pixels that an integer or boolean array selects."""
         return Magnetised(*(column[index] for column in self))
 

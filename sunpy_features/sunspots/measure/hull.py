@@ -28,7 +28,8 @@ def group_outline(grid: Grid, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     gnomonic = vectors @ plane.T / (vectors @ center)[:, None]
     ring = _hull((gnomonic[:, None] + np.radians(_MARGIN) * _CIRCLE).reshape(-1, 2))
     # Long edges get more vertices, to stay on their great circles in any other view.
-    pieces = np.ceil(np.degrees(np.linalg.norm(np.roll(ring, -1, axis=0) - ring, axis=1)) / 2).astype(int)
+    lengths = np.linalg.norm(np.roll(ring, -1, axis=0) - ring, axis=1)
+    pieces = np.ceil(np.degrees(lengths) / 2).astype(int)
     at = np.concatenate([index + np.arange(count) / count for index, count in enumerate(pieces)])
     ring = np.stack([np.interp(at, np.arange(len(ring)), axis, period=len(ring)) for axis in ring.T], axis=-1)
     return sphere.normalise(center + ring @ plane)

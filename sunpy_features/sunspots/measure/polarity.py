@@ -52,7 +52,7 @@ class Poles(NamedTuple):
     #: Its mean field in gauss, with the sign that was observed; NaN without a magnetogram.
     field: np.ndarray
 
-    def take(self, index: np.ndarray) -> "Poles":
+    def take(self, index: np.ndarray) -> Poles:
         """The poles that an integer or boolean array selects."""
         return Poles(self.members.take(index), *(column[index] for column in self[1:]))
 

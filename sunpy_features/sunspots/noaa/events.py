@@ -68,7 +68,7 @@ class _Flare(NamedTuple):
     satellite: int = 0  # which GOES, or 0 where the report doesn't say
 
 
-def read_flares(source: "Paths | Table", *, searched: TimeRange | None = None) -> QTable:
+def read_flares(source: Paths | Table, *, searched: TimeRange | None = None) -> QTable:
     """
     Read GOES X-ray flares.
 

@@ -8,11 +8,10 @@ import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 from sunpy_features.core.errors import InputError
 
-Paths: TypeAlias = "str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+type Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 #: The reports' own names. `datetime`'s follow the user's locale.
 MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")

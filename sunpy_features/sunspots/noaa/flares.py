@@ -34,7 +34,7 @@ class FlareRecord:
         Which of its times puts a flare in a window. A flare's class is known only once it has ended.
     """
 
-    def __init__(self, flares: "Paths | Table", timed_by: str = "start") -> None:
+    def __init__(self, flares: Paths | Table, timed_by: str = "start") -> None:
         table = read_flares(flares)
         times = utc_times(table["start"])
         if timed_by == "end":
@@ -133,7 +133,7 @@ def as_duration(window: u.Quantity) -> np.timedelta64:
     return np.timedelta64(round(window.to_value(u.ms)), "ms")
 
 
-def flare_index(regions: Table, flares: "Paths | Table", *, window: u.Quantity = 48 * u.h) -> np.ndarray:
+def flare_index(regions: Table, flares: Paths | Table, *, window: u.Quantity = 48 * u.h) -> np.ndarray:
     """
     Return the total flare index, 0.1 ΣB + ΣC + 10 ΣM + 100 ΣX, that follows each row.
 
@@ -170,7 +170,7 @@ def flare_index(regions: Table, flares: "Paths | Table", *, window: u.Quantity =
 
 def flare_productivity(
     regions: Table,
-    flares: "Paths | Table",
+    flares: Paths | Table,
     *,
     window: u.Quantity = 48 * u.h,
     threshold: float = 1,

@@ -44,7 +44,7 @@ def regions_at(summaries: QTable, time: Time) -> QTable:
 
 
 def match_noaa(
-    groups: Groups, summaries: "Paths | Table", *, causal: bool = False, by: Literal["outline", "position"] = "outline"
+    groups: Groups, summaries: Paths | Table, *, causal: bool = False, by: Literal["outline", "position"] = "outline"
 ) -> QTable:
     """
     Set sunspot groups beside NOAA's numbered regions, one to one.

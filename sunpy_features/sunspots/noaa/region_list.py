@@ -45,7 +45,7 @@ def read_region_list(data: Path, years: Iterable[int]) -> QTable:
     dates = map(datetime.date.fromisoformat, rows["date"].tolist())
     columns = {
         "time": time_column(np.array(rows["date"], dtype="datetime64[s]")),
-        "number": list(map(full_number, rows["noaa_number"].tolist(), dates)),
+        "number": list(map(full_number, rows["noaa_number"].tolist(), dates, strict=True)),
         "latitude": np.where(places[:, 0] == "N", 1, -1) * places[:, 1].astype(float) * u.deg,
         "longitude": np.where(places[:, 2] == "W", 1, -1) * places[:, 3].astype(float) * u.deg,
         "carrington_longitude": np.array(rows["lo"], dtype=float) * u.deg,

@@ -39,7 +39,7 @@ class _Region(NamedTuple):
     spot_count: int  # -1 where the summary has none
 
 
-def read_srs(source: "Paths | Table") -> QTable:
+def read_srs(source: Paths | Table) -> QTable:
     """
     Read the spotted regions of NOAA's Solar Region Summaries.
 

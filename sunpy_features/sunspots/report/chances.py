@@ -58,7 +58,7 @@ class RegionStates(NamedTuple):
     mcintosh: np.ndarray
 
 
-def flare_chances(summaries: "Paths | Table", flares: "Paths | Table | None" = None) -> QTable:
+def flare_chances(summaries: Paths | Table, flares: Paths | Table | None = None) -> QTable:
     """
     Give NOAA's own regions the flare chances that `region_report` gives to ours.
 

@@ -49,7 +49,7 @@ class FlareSkill:
         )
 
 
-def score_flare_chances(report: Table, flares: "Paths | Table") -> dict[str, FlareSkill]:
+def score_flare_chances(report: Table, flares: Paths | Table) -> dict[str, FlareSkill]:
     """
     Score flare chances against the next 24 hours' flares.
 

@@ -50,9 +50,9 @@ _LEADING = {
 
 
 def region_report(
-    groups: "Groups | Track",
-    summaries: "Paths | Table | None" = None,
-    flares: "Paths | Table | None" = None,
+    groups: Groups | Track,
+    summaries: Paths | Table | None = None,
+    flares: Paths | Table | None = None,
     *,
     labels: u.Quantity | None = None,
 ) -> QTable:

@@ -15,7 +15,7 @@ __all__ = ["daily_totals"]
 _SPOTS_PER_GROUP = 10  # in Wolf's definition
 
 
-def daily_totals(groups: Groups, summaries: "Paths | Table | None" = None) -> QTable:
+def daily_totals(groups: Groups, summaries: Paths | Table | None = None) -> QTable:
     """
     Count each day's groups, spots and area.
 

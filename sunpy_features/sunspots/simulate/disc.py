@@ -1,6 +1,6 @@
 """Simulated continuum images and magnetograms of the whole disc, with the truth about their groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import astropy.units as u
@@ -107,11 +107,11 @@ def simulate_sunspots(
         raise InputError(f"`size` must lie between 256 and 4096 pixels, not {size}.")
     if isinstance(groups, str):
         groups = [groups]
-    count = len(groups) if np.iterable(groups) else groups
+    count = len(groups) if isinstance(groups, Iterable) else groups
     if not 0 <= count <= _MOST_GROUPS:
         raise InputError(f"A disc holds from 0 to {_MOST_GROUPS} groups, not {count}.")
     rng = np.random.default_rng(seed)
-    names = list(groups) if np.iterable(groups) else draw_classes(rng, count)
+    names = list(groups) if isinstance(groups, Iterable) else draw_classes(rng, count)
     if unknown := set(names) - set(HaleClass):
         raise InputError(f"{sorted(unknown)} are not Mount Wilson classes. Choose from {', '.join(HaleClass)}.")
     layouts = spread_groups(rng, [*names] + [None] * _PLAGES, cycle)

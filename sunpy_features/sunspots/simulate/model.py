@@ -111,7 +111,9 @@ def _with_umbrae(
     """Give whole spots their umbrae. For a ``delta``, the first spot has at least two."""
     centre, area = np.transpose(whole)
     area = area.real
-    counts = 1 + rng.poisson(np.maximum(np.exp(np.polyval(model["umbra_count"], np.log(area))) - 1, 0))
+    log_count = np.polyval(model["umbra_count"], np.log(area))
+    further = np.maximum(np.exp(log_count) - 1, 0)
+    counts = 1 + rng.poisson(further)
     counts[0] = max(counts[0], 2 if delta else 1)
     spot = np.repeat(np.arange(len(area)), counts)
     weight = rng.lognormal(0, _UMBRA_SIZE_SCATTER, len(spot))

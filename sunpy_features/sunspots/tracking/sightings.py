@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import astropy.units as u
 import numpy as np
@@ -21,7 +21,7 @@ from sunpy_features.inputs.header import doubts_of_position
 from sunpy_features.io.frames import row_times, utc_times
 from sunpy_features.sunspots.frame_tables import Views, distinct_rows, selected_frames, sunspot_catalogues, views_of
 
-Groups: TypeAlias = "Catalogue | Iterable[Catalogue] | Tracks | Table"
+type Groups = Catalogue | Iterable[Catalogue] | Tracks | Table
 
 # More points than this change no link, and only cost time.
 _MOST_POINTS = 200
@@ -60,7 +60,7 @@ class Sightings:
     times: np.ndarray
     frames: np.ndarray
     views: list[Views] | None
-    _make_shapes: Callable[["Sightings"], list[Shapes]]
+    _make_shapes: Callable[[Sightings], list[Shapes]]
 
     @cached_property
     def shapes(self) -> list[Shapes]:

@@ -38,7 +38,7 @@ def track_sunspot_groups(
     continua: Any,
     magnetograms: Any = None,
     *,
-    summaries: "Paths | Table | None" = None,
+    summaries: Paths | Table | None = None,
     **options: Any,
 ) -> SunspotTracks:
     """

@@ -37,8 +37,8 @@ class SunspotTrack(Track):
         self,
         figure: Figure | None = None,
         *,
-        summaries: "Paths | Table | None" = None,
-        flares: "Paths | Table | None" = None,
+        summaries: Paths | Table | None = None,
+        flares: Paths | Table | None = None,
         size: tuple[float, float] | None = None,
         axes: Sequence[Axes] | None = None,
     ) -> Figure:
@@ -106,7 +106,7 @@ class SunspotTracks(Tracks):
         "truncated": "",
     }
 
-    def with_numbers(self, summaries: "Paths | Table") -> Self:
+    def with_numbers(self, summaries: Paths | Table) -> Self:
         """
         The same tracks with NOAA's ``number``, for each track and in ``history`` for each sighting.
 

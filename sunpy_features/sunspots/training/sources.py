@@ -100,7 +100,7 @@ def shipped_sources(data: Path, discs: int, seed: int, progress: bool) -> list[S
     return [Source(_REAL_SHARE, real), Source(1 - _REAL_SHARE, _synthetic(real, material, discs, seed, progress))]
 
 
-def own_sources(folder: Path, summaries: "Paths | None", discs: int, seed: int, progress: bool) -> list[Source]:
+def own_sources(folder: Path, summaries: Paths | None, discs: int, seed: int, progress: bool) -> list[Source]:
     """
     A user's pairs, labelled by NOAA's summaries or else by LabelMe files, and synthetic discs made with them.
 

@@ -37,7 +37,7 @@ def train_sunspot_network(
     *,
     data: str | os.PathLike[str] | None = None,
     folder: str | os.PathLike[str] | None = None,
-    summaries: "Paths | None" = None,
+    summaries: Paths | None = None,
     weights: str | os.PathLike[str] | None = None,
     preset: str = "compact",
     steps: int | None = None,
