@@ -12,10 +12,11 @@ import torch
 from sunpy_features import classify_sunspot_groups, detect_mbps
 from sunpy_features.core.errors import InputError
 from sunpy_features.mbp import simulate_granulation
+from sunpy_features.mbp.training.batches import Crops, Goals, Source
+from sunpy_features.mbp.training.scenes import Scene
 from sunpy_features.nn import TRANSCNN_PRESETS, CornerNetSaccade, TransCNN, device, training
 from sunpy_features.nn.cornernet.loss import Targets, detection_loss
 from sunpy_features.nn.device import choose_device, full_precision, in_batches, inference, place
-from sunpy_features.nn.transcnn.loss import transcnn_loss
 from sunpy_features.sunspots import simulate_sunspots
 from tests.nn.test_training import Toy, ToyConfig
 
@@ -69,8 +70,9 @@ def test_a_training_step_needs_neither_autocast_nor_foreach_kernels(optimizer):
 def test_transcnn_trains_on_another_device(preset):
     with META:
         network = TransCNN(TRANSCNN_PRESETS[preset])
-    image = torch.empty(2, 1, 64, 64, device=META)
-    transcnn_loss(*network(image), image, image).backward()
+    image = np.zeros((64, 64), np.float32)
+    crops = Crops([Source(1, [Scene(image, image, image)])], Goals(exotic=True))
+    (crops.published_loss if preset == "paper" else crops.loss)(network, np.random.default_rng(0)).backward()
     assert all(parameter.grad.is_meta for parameter in network.parameters())
 
 
