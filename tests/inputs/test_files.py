@@ -137,6 +137,19 @@ def test_scaled_integer_cube(tmp_path):
     assert np.all(data[1:] == 103.5)
 
 
+@pytest.mark.parametrize("kind", [fits.ImageHDU, fits.CompImageHDU])
+@pytest.mark.parametrize("dtype", ["u1", "i2", "i4", "f4"])
+@pytest.mark.parametrize(
+    "cards", [{}, {"BSCALE": 0.1}, {"BZERO": 32768}, {"BLANK": 7}, {"BSCALE": 0.004, "BZERO": -1.3, "BLANK": 0}]
+)
+@pytest.mark.filterwarnings("ignore:.*BLANK")
+def test_stored_numbers_are_scaled_as_astropy_scales_them(tmp_path, kind, dtype, cards):
+    hdu = kind(np.arange(240).reshape(12, 20).astype(dtype))
+    hdu.header.update(cards)
+    hdu.writeto(tmp_path / "image.fits", output_verify="ignore")
+    np.testing.assert_array_equal(load_image(tmp_path / "image.fits"), fits.getdata(tmp_path / "image.fits"))
+
+
 def test_files_are_put_in_order_of_time(tmp_path):
     for name, second, data in zip("cab", (0, 10, 20), FRAMES, strict=True):
         write(tmp_path / f"{name}.fits", data, **{"DATE-OBS": f"2020-04-15T12:00:{second:02}"})
