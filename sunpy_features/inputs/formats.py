@@ -211,9 +211,13 @@ def _physical_values(stored: np.ndarray, header: fits.Header) -> np.ndarray:
     """Apply BSCALE, BZERO and BLANK. astropy gives the same numbers, but spends a third of its reading on them."""
     scale, zero, blank = header.get("BSCALE", 1), header.get("BZERO", 0), header.get("BLANK")
     has_blank = stored.dtype.kind != "f" and isinstance(blank, int)
+    values = stored
+    if stored.dtype.kind == "i" and (scale, -zero) == (1, np.iinfo(stored.dtype).min):
+        # This is how FITS stores unsigned integers. A float can't hold those of 64 bits beside their offset.
+        values, zero = stored.astype(f"u{stored.itemsize}") + int(zero), 0
     if (scale, zero, has_blank) == (1, 0, False):
-        return stored
-    values = np.multiply(stored, scale, dtype=np.result_type(stored, np.float32))
+        return values
+    values = np.multiply(values, scale, dtype=np.result_type(stored, np.float32))
     if zero:
         values += zero
     if has_blank:

@@ -150,6 +150,14 @@ def test_stored_numbers_are_scaled_as_astropy_scales_them(tmp_path, kind, dtype,
     np.testing.assert_array_equal(load_image(tmp_path / "image.fits"), fits.getdata(tmp_path / "image.fits"))
 
 
+@pytest.mark.parametrize("dtype", ["u2", "u4", "u8"])
+def test_unsigned_integers_come_back_exactly(tmp_path, dtype):
+    pixels = np.arange(240, dtype=dtype).reshape(12, 20)
+    pixels[0, 0] = np.iinfo(dtype).max
+    fits.writeto(tmp_path / "image.fits", pixels)
+    np.testing.assert_array_equal(load_image(tmp_path / "image.fits"), pixels, strict=True)
+
+
 def test_files_are_put_in_order_of_time(tmp_path):
     for name, second, data in zip("cab", (0, 10, 20), FRAMES, strict=True):
         write(tmp_path / f"{name}.fits", data, **{"DATE-OBS": f"2020-04-15T12:00:{second:02}"})
