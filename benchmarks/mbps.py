@@ -118,14 +118,30 @@ def recurrence(data: Path, finder: Finder, band: str) -> str:
 
 
 def origin(data: Path, finder: Finder) -> str:
-    """Pixel F1 between a frame and three crops of it, on the pixels that they share."""
+    """Pixel F1 between a frame and its crops, on the pixels that they share: three crops from each corner."""
     figures = []
     for name, arcsec in [("rosa_gband_1", ROSA), ("rosa_4170_1", ROSA), ("gst_tio/frame_04", GST)]:
-        image = read(data, f"photosphere/{name}")
-        whole = finder(image, arcsec).mask
-        crops = [np.s_[1:, 1:], np.s_[5:, 3:], np.s_[22:, 39:]]
-        scores = (score_mbps(finder(image[crop], arcsec).mask, whole[crop]).f1 for crop in crops)
-        figures.append(f"{name} " + ", ".join(f"{f1:.3f}" for f1 in scores))
+        scores = []
+        for turns in range(4):
+            image = np.rot90(read(data, f"photosphere/{name}"), turns)
+            whole = finder(image, arcsec).mask
+            crops = [np.s_[1:, 1:], np.s_[5:, 3:], np.s_[22:, 39:]]
+            scores += [score_mbps(finder(image[crop], arcsec).mask, whole[crop]).f1 for crop in crops]
+        steady = sum(f1 >= 0.98 for f1 in scores)
+        figures.append(f"{name} mean {np.mean(scores):.3f}, least {min(scores):.3f}, {steady} of 12 reach 0.98")
+    return "; ".join(figures)
+
+
+def cutouts(data: Path, finder: Finder) -> str:
+    """Squares of 5″, each searched as if it were the whole frame, against the whole frame's mask."""
+    figures = []
+    for name, arcsec in [("photosphere/gst_tio/frame_04", GST), ("samples/sst_quiet_sun", SST)]:
+        image, side = read(data, name), round(5 / arcsec)
+        corners = product(*(range(0, n - side + 1, side) for n in image.shape))
+        boxes, mask = [np.s_[y : y + side, x : x + side] for y, x in corners], finder(image, arcsec).mask
+        alone, whole = np.vstack([finder(image[b], arcsec).mask for b in boxes]), np.vstack([mask[b] for b in boxes])
+        f1 = score_mbps(alone, whole).f1
+        figures.append(f"{Path(name).name}, {len(boxes)} cutouts: {alone.sum()} pixels for {whole.sum()}, F1 {f1:.2f}")
     return "; ".join(figures)
 
 
@@ -206,6 +222,7 @@ TESTS: dict[str, Callable[[Path, Finder], str]] = {
     "ROSA G band (real), 2 s apart": partial(recurrence, band="gband"),
     "ROSA 417 nm (real), 2 s apart": partial(recurrence, band="4170"),
     "Moving the origin (real)": origin,
+    "Small cutouts (real)": cutouts,
     "Steadiness on the GST strip (real)": steadiness,
     "Granulation without bright points (simulated)": granulation,
     "Sunspots (real)": sunspots,

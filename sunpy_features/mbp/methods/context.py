@@ -22,7 +22,7 @@ SHARP_KM, SOFT_KM = 140, 180  # resolutions: a 1 m telescope's in fair seeing, a
 # keeps the counts of a frame that is blurred, and the last puts 90% of the marked pixels in plage on field. The model
 # card names the scenes behind these.
 MEAN_PROBABILITIES = (0.02, 0.035, 0.07)
-LOG_ODDS = (0.5, 0.5, -0.5)
+LOG_ODDS = (0.5, 0.5, 0.0)
 HEIGHT_SHARES = (1.0, 0.0, 0.0)  # how far a feature's height counts at each, in a sharp frame
 # Where it counts in full: the weights of the log odds and of the height's logarithm. Their ratio is set on the GST
 # frames' labels, and their size lets a threshold of 0.1 reach most points that the network takes to be magnetic.

@@ -18,7 +18,11 @@ ANCHOR_RANGE = 0.3  # Pixels within this many standard deviations of the brighte
 
 
 def score_in_tiles(
-    photosphere: Photosphere, score: Callable[[np.ndarray], np.ndarray], coarseness: float = 1.0, side: int = TILE
+    photosphere: Photosphere,
+    score: Callable[[np.ndarray], np.ndarray],
+    coarseness: float = 1.0,
+    side: int = TILE,
+    border: int = 0,
 ) -> np.ndarray:
     """
     Score normalised tiles at the working scale, and blend the results on the input's grid.
@@ -32,7 +36,9 @@ def score_in_tiles(
     coarseness : float, optional
         Work with pixels that are this many times larger than usual.
     side : int, optional
-        The most working pixels along a tile's side.
+        The most working pixels of the frame along a tile's side.
+    border : int, optional
+        The least number of blank working pixels to put beyond the frame's edges.
 
     Returns
     -------
@@ -47,7 +53,7 @@ def score_in_tiles(
         *map(_spans, image.shape, zooms, (side, side), strict=True)
     ):
         if searched[rows, columns].any():
-            tile, places = _cut_tile(image, (rows, columns), anchor, zooms)
+            tile, places = _cut_tile(image, (rows, columns), anchor, zooms, border)
             scores = interpolate(score(tile), *places)
             scores *= row_weights[:, None]
             scores *= column_weights
@@ -74,7 +80,7 @@ def _brightest_place(photosphere: Photosphere) -> tuple[int, int]:
 
 
 def _cut_tile(
-    image: np.ndarray, part: tuple[slice, slice], anchor: tuple[int, int], zooms: list[float]
+    image: np.ndarray, part: tuple[slice, slice], anchor: tuple[int, int], zooms: list[float], border: int
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """
     Resample a part of an image, grown to whole strides from the anchor. Also give its rows' and columns' places there.
@@ -84,7 +90,8 @@ def _cut_tile(
     """
     start, stop = np.array([(span.start, span.stop) for span in part]).T
     stride = STRIDE / np.array(zooms)  # in the image's pixels
-    first, last = np.floor((start - anchor) / stride), np.ceil((stop - anchor) / stride)
+    first = np.floor((start - anchor) / stride - (start == 0) * border / STRIDE)
+    last = np.ceil((stop - anchor) / stride + (stop == image.shape) * border / STRIDE)
     low, high = anchor + first * stride, anchor + last * stride
     outer = np.array([np.floor(low), np.ceil(high)], int)
     inner = np.clip(outer, 0, image.shape)

@@ -20,6 +20,9 @@ from sunpy_features.nn.weights import Weights, load_weights
 __all__ = ["load_network", "predict", "score_frame"]
 
 _SMALL_TILE = 448  # for a device that is nearly full: a sixth of the usual memory, and three overlaps wide
+# In working pixels. The network is surer near the edge of its input, which is never far off in a training crop. From
+# this distance on, small cutouts of the validation frames have as many marked pixels as those frames have there.
+_BORDER = 48
 
 
 def load_network(weights: str | os.PathLike[str] | None, device: str | None) -> Weights[TransCNN]:
@@ -48,9 +51,10 @@ def score_frame(network: TransCNN, photosphere: Photosphere) -> np.ndarray:
     # A coarse frame is only doubled. The network's first layer halves it again, so it works on the frame's own pixels.
     coarseness = float(np.clip(min(photosphere.km_per_pixel) / 2 / WORKING_KM, 1, network.config.max_coarseness))
     score = partial(predict, _streamlined(network), coarseness=coarseness)
+    border = 0 if network.config.depth else _BORDER  # A Transformer would attend to it, and mark too much.
     with suppress(MemoryError):
-        return score_in_tiles(photosphere, score, coarseness)
-    return score_in_tiles(photosphere, score, coarseness, _SMALL_TILE)
+        return score_in_tiles(photosphere, score, coarseness, border=border)
+    return score_in_tiles(photosphere, score, coarseness, _SMALL_TILE, border)
 
 
 def predict(network: TransCNN, image: np.ndarray, coarseness: float = 1.0) -> np.ndarray:
