@@ -174,8 +174,15 @@ def test_a_rotated_map_keeps_its_positions(method, series):
 
 
 def test_tiles_leave_no_seam(find, image, clean, monkeypatch):
-    monkeypatch.setattr(tiling, "TILE", 200)
+    spans, counts = tiling._spans, []
+
+    def short_spans(length, zoom, side):
+        counts.append(len(found := spans(length, zoom, 2 * tiling.OVERLAP)))
+        return found
+
+    monkeypatch.setattr(tiling, "_spans", short_spans)
     assert_alike(find(image), clean, 0.97)
+    assert counts == [2, 2]
 
 
 def test_across_the_limb(method, series, image):
