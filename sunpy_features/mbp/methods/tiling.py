@@ -50,7 +50,7 @@ def score_in_tiles(
     anchor = _brightest_place(photosphere)
     result = np.zeros(image.shape, np.float32)
     for (rows, row_weights), (columns, column_weights) in product(
-        *map(_spans, image.shape, zooms, (side, side), strict=True)
+        *(_spans(length, zoom, side, border) for length, zoom in zip(image.shape, zooms, strict=True))
     ):
         if searched[rows, columns].any():
             tile, places = _cut_tile(image, (rows, columns), anchor, zooms, border)
@@ -104,11 +104,13 @@ def _cut_tile(
     ]
 
 
-def _spans(length: int, zoom: float, side: int) -> list[tuple[slice, np.ndarray]]:
-    """Split an axis into equal overlapping spans, whose weights add up to one and vanish near inner ends."""
+def _spans(length: int, zoom: float, side: int, border: int) -> list[tuple[slice, np.ndarray]]:
+    """Split an axis into overlapping spans, whose weights add up to one and vanish near inner ends."""
     overlap = round(OVERLAP / zoom)
     count = max(1, ceil((length - overlap) / (side / zoom - overlap)))
-    starts = np.linspace(0, length - overlap, count + 1).round().astype(int)
+    # The outer spans are shorter by their border, as tiles of one size can reuse each other's memory.
+    last, beyond = length - overlap, border / zoom
+    starts = [0, *np.linspace(-beyond, last + beyond, count + 1)[1:-1].round().astype(int), last]
     rise = np.clip(2 * (np.arange(overlap) + 0.5) / overlap - 0.5, 0, 1)
     spans = []
     for index in range(count):

@@ -157,7 +157,7 @@ class Residual(nn.Module):
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         # As a strided 1 × 1 convolution, whose gradient corrupts memory in torch 2.13 on a CPU with 8 channels.
         shortcut = self.downsample(features[..., :: self.stride, :: self.stride])
-        return F.relu(self.body(features) + shortcut, inplace=True)
+        return F.relu(self.body(features).add_(shortcut), inplace=True)
 
 
 class ResNet(nn.Module):

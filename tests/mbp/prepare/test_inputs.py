@@ -176,8 +176,8 @@ def test_a_rotated_map_keeps_its_positions(method, series):
 def test_tiles_leave_no_seam(find, image, clean, monkeypatch):
     spans, counts = tiling._spans, []
 
-    def short_spans(length, zoom, side):
-        counts.append(len(found := spans(length, zoom, 2 * tiling.OVERLAP)))
+    def short_spans(length, zoom, side, border):
+        counts.append(len(found := spans(length, zoom, 2 * tiling.OVERLAP, border)))
         return found
 
     monkeypatch.setattr(tiling, "_spans", short_spans)
