@@ -36,7 +36,7 @@ def score_in_tiles(
     coarseness : float, optional
         Work with pixels that are this many times larger than usual.
     side : int, optional
-        The most working pixels of the frame along a tile's side.
+        About the most working pixels along a tile's side, less its border.
     border : int, optional
         The least number of blank working pixels to put beyond the frame's edges.
 

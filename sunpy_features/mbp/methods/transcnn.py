@@ -19,9 +19,9 @@ from sunpy_features.nn.weights import Weights, load_weights
 
 __all__ = ["load_network", "predict", "score_frame"]
 
-_SMALL_TILE = 448  # for a device that is nearly full: a sixth of the usual memory, and three overlaps wide
-# In working pixels. The network is surer near the edge of its input, which is never far off in a training crop. From
-# this distance on, small cutouts of the validation frames have as many marked pixels as those frames have there.
+_SMALL_TILE = 448  # for a device that is nearly full: a fifth of the usual memory, and three overlaps wide
+# In working pixels. The network is surer near the edge of its input, which is never far off in a training crop. On
+# the validation frames, a wider border than this made the results no steadier under a move of the origin.
 _BORDER = 48
 
 
