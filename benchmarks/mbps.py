@@ -59,6 +59,12 @@ def share(chosen: np.ndarray) -> str:
     return f"{chosen.mean():.2f} of {chosen.size}" if chosen.size else "none of 0"
 
 
+def squares(shape: tuple[int, ...], side: int) -> list[tuple[slice, slice]]:
+    """The whole squares that tile an image from its origin."""
+    corners = product(*(range(0, length - side + 1, side) for length in shape))
+    return [np.s_[y : y + side, x : x + side] for y, x in corners]
+
+
 def strip(data: Path, finder: Finder) -> str:
     image, truth = (read(data, f"photosphere/gst_tio_strip{end}") for end in ("", ".mask"))
     scores = score_mbps(finder(image, GST).mask, truth)
@@ -119,16 +125,15 @@ def recurrence(data: Path, finder: Finder, band: str) -> str:
 
 def origin(data: Path, finder: Finder) -> str:
     """Pixel F1 between a frame and its crops, on the pixels that they share: three crops from each corner."""
-    figures = []
+    figures, crops = [], [np.s_[1:, 1:], np.s_[5:, 3:], np.s_[22:, 39:]]
     for name, arcsec in [("rosa_gband_1", ROSA), ("rosa_4170_1", ROSA), ("gst_tio/frame_04", GST)]:
-        scores = []
+        frame, scores = read(data, f"photosphere/{name}"), []
         for turns in range(4):
-            image = np.rot90(read(data, f"photosphere/{name}"), turns)
+            image = np.rot90(frame, turns)
             whole = finder(image, arcsec).mask
-            crops = [np.s_[1:, 1:], np.s_[5:, 3:], np.s_[22:, 39:]]
             scores += [score_mbps(finder(image[crop], arcsec).mask, whole[crop]).f1 for crop in crops]
-        steady = sum(f1 >= 0.98 for f1 in scores)
-        figures.append(f"{name} mean {np.mean(scores):.3f}, least {min(scores):.3f}, {steady} of 12 reach 0.98")
+        steady = f"{sum(f1 >= 0.98 for f1 in scores)} of {len(scores)}"
+        figures.append(f"{name} mean {np.mean(scores):.3f}, least {min(scores):.3f}, {steady} reach 0.98")
     return "; ".join(figures)
 
 
@@ -137,8 +142,7 @@ def cutouts(data: Path, finder: Finder) -> str:
     figures = []
     for name, arcsec in [("photosphere/gst_tio/frame_04", GST), ("samples/sst_quiet_sun", SST)]:
         image, side = read(data, name), round(5 / arcsec)
-        corners = product(*(range(0, n - side + 1, side) for n in image.shape))
-        boxes, mask = [np.s_[y : y + side, x : x + side] for y, x in corners], finder(image, arcsec).mask
+        boxes, mask = squares(image.shape, side), finder(image, arcsec).mask
         alone, whole = np.vstack([finder(image[b], arcsec).mask for b in boxes]), np.vstack([mask[b] for b in boxes])
         f1 = score_mbps(alone, whole).f1
         figures.append(f"{Path(name).name}, {len(boxes)} cutouts: {alone.sum()} pixels for {whole.sum()}, F1 {f1:.2f}")
@@ -197,8 +201,7 @@ def spot_cutouts(data: Path, finder: Finder) -> str:
     for name in ("samples/sst_sunspot", "photosphere/gregor_sunspot"):
         image, arcsec = read(data, name), SUNSPOTS[name]
         side, spot = round(6 / arcsec), spot_of(image, arcsec)
-        boxes = (np.s_[y : y + side, x : x + side] for y, x in product(*(range(0, n, side) for n in image.shape)))
-        counts += [len(finder(image[box], arcsec).centres) for box in boxes if spot[box].sum() == side**2]
+        counts += [len(finder(image[box], arcsec).centres) for box in squares(image.shape, side) if spot[box].all()]
     return f"{sum(counts)} detections, in {np.count_nonzero(counts)} of {len(counts)} cutouts"
 
 

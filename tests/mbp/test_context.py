@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from sunpy_features.mbp.methods.context import scored_features
-from sunpy_features.mbp.prepare.photosphere import Photosphere
+from tests.helpers import photosphere_of
 
-SHAPE, CELLS = (400, 400), (40, 40)
+SHAPE = (400, 400)
 
 
 def points(spacing):
@@ -17,9 +17,7 @@ def points(spacing):
 
 def scores(height, spacing=400, resolution_km=90, threshold=0.001, draws_outlines=False):
     light = points(spacing)
-    photosphere = Photosphere(
-        height * light, np.zeros(SHAPE, bool), (25, 25), (10, 10), np.zeros(CELLS), np.zeros(CELLS, bool), 1
-    )
+    photosphere = photosphere_of(height * light, km=25)
     features, values = scored_features(0.9 * light**0.5, photosphere, resolution_km, threshold, draws_outlines)
     return features.reduce(np.maximum, values)
 

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 from sunpy_features.mbp.methods.tiling import score_in_tiles
-from sunpy_features.mbp.prepare.photosphere import Photosphere
-from sunpy_features.mbp.prepare.resampling import WORKING_KM
+from tests.helpers import photosphere_of
 
 
 @pytest.mark.parametrize("border", [0, 48])
 def test_blended_tiles_add_up_to_the_frame(border):
-    image, cells, shapes = np.random.default_rng(0).random((700, 900), "f4"), np.zeros((70, 90)), []
-    photosphere = Photosphere(image, image < 0, (WORKING_KM, WORKING_KM), (10, 10), cells, cells > 0, 1)
+    image, shapes = np.random.default_rng(0).random((700, 900), "f4"), []
+    photosphere = photosphere_of(image)
 
     def unchanged(tile):
         shapes.append(tile.shape)

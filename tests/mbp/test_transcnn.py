@@ -7,17 +7,15 @@ from astropy.io import fits
 
 from sunpy_features.mbp.methods.transcnn import load_network, score_frame
 from sunpy_features.mbp.prepare.normalise import normalise
-from sunpy_features.mbp.prepare.photosphere import Photosphere
 from sunpy_features.mbp.prepare.resampling import WORKING_KM
 from sunpy_features.nn import TRANSCNN_PRESETS, TransCNN
+from tests.helpers import photosphere_of
 
 KM = (WORKING_KM, WORKING_KM)
 
 
 def probability(network, normalised):
-    cells = np.zeros([length // 10 for length in normalised.shape])
-    photosphere = Photosphere(normalised, np.zeros(normalised.shape, bool), KM, (10, 10), cells, cells > 0, 1)
-    return score_frame(network, photosphere)
+    return score_frame(network, photosphere_of(normalised))
 
 
 def test_the_network_is_hardly_surer_of_a_small_frame_than_of_the_same_pixels_in_a_large_one(shared_data):
