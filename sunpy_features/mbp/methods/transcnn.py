@@ -21,7 +21,7 @@ __all__ = ["load_network", "predict", "score_frame"]
 
 _SMALL_TILE = 448  # for a device that is nearly full: a fifth of the usual memory, and three overlaps wide
 # In working pixels. The network is surer near the edge of its input, which is never far off in a training crop. On
-# the validation frames, a wider border than this made the results no steadier under a move of the origin.
+# the validation frames, a wider border than this made the results little steadier under a move of the origin.
 _BORDER = 48
 
 
